@@ -1,0 +1,41 @@
+"""What every section of a study file shares."""
+
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic_core import PydanticCustomError
+
+from ensembench.errors import suggest
+
+Task = Literal["classification", "regression"]
+ClassificationMetric = Literal["accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "log_loss", "brier"]
+RegressionMetric = Literal["rmse", "mae", "r2"]
+MetricName = Literal[ClassificationMetric, RegressionMetric]
+TASK_METRICS: dict[Task, tuple[str, ...]] = {
+    "classification": get_args(ClassificationMetric),
+    "regression": get_args(RegressionMetric),
+}
+AnalysisName = Literal["bias_variance", "learning_curve", "importance"]
+
+
+def invalid(place: str, message: str) -> PydanticCustomError:
+    """A validation error at `place`, counted from the section that raises it."""
+    return PydanticCustomError("setting", "{message}", {"place": place, "message": message})
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise invalid(str(key), f"there is no such setting. {suggest(key, cls.model_fields)}")
+        return given

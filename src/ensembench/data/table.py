@@ -1,0 +1,51 @@
+"""A prepared table: what every later step knows of the user's data."""
+
+from dataclasses import dataclass
+
+from ensembench.arrays import Array
+from ensembench.config.base import Task
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of `Table.values`."""
+
+    name: str
+    column: str
+    """The user's column that it comes from. A date gives several features."""
+    levels: tuple[str, ...] | None = None
+    """For a category, the spelling of each code. None for a number."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something noticed in the data, and what was done about it."""
+
+    column: str
+    kind: str
+    message: str
+    serious: bool = False
+    """Whether it can change what the reader concludes, and so is shown prominently."""
+
+
+@dataclass(frozen=True)
+class Table:
+    values: Array
+    """Rows by features, float32 where that loses nothing, else float64. Categories are codes; NaN is missing."""
+    features: tuple[Feature, ...]
+    target: Array
+    """Positions in `classes` (int64), or float64 values."""
+    target_name: str
+    task: Task
+    classes: tuple[str, ...] = ()
+    """The labels in their original spelling."""
+    weights: Array | None = None
+    groups: Array | None = None
+    """Codes from 0. Rows that share one stay together: the user's groups, joined with copies of a row."""
+    times: Array | None = None
+    """Numbers that order the rows in time."""
+    fixed_test_rows: int = 0
+    """How many rows, at the end, are a fixed test set."""
+    repeats_training: Array | None = None
+    """For each fixed test row, whether it is a copy of a training row. None when none is."""
+    findings: tuple[Finding, ...] = ()

@@ -1,0 +1,32 @@
+"""Extra rows that the first split predicts, so that figures need no fitted model."""
+
+import numpy as np
+
+from ensembench.arrays import Array
+from ensembench.data.table import Table
+
+SAMPLE_ROWS = 1000
+MAX_DRAWN_ROUNDS = 6
+GRID_POINTS = {1: 200, 2: 70}
+
+
+def sample(rows: Array) -> Array:
+    """Up to `SAMPLE_ROWS` of `rows`, evenly spread."""
+    if len(rows) <= SAMPLE_ROWS:
+        return rows
+    return rows[np.linspace(0, len(rows) - 1, SAMPLE_ROWS).astype(int)]
+
+
+def grid_axes(table: Table) -> list[Array]:
+    """Evenly spaced values along each feature of a table with one or two numeric features, else none."""
+    if len(table.features) > 2 or any(feature.levels is not None for feature in table.features):
+        return []
+    low, high = np.nanmin(table.values, axis=0), np.nanmax(table.values, axis=0)
+    pad = 0.04 * (high - low)
+    return list(np.linspace(low - pad, high + pad, GRID_POINTS[len(table.features)], dtype=float).T)
+
+
+def grid(table: Table) -> Array | None:
+    """Every point on `grid_axes`, the first feature varying fastest."""
+    axes = grid_axes(table)
+    return np.column_stack([axis.ravel() for axis in np.meshgrid(*axes)]) if axes else None

@@ -1,0 +1,1 @@
+"""Seeded division of a table's rows, under its group, time and duplicate constraints."""

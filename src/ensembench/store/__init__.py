@@ -1,0 +1,1 @@
+"""Keyed, atomic storage of results as plain data."""
