@@ -64,7 +64,15 @@ class TableSettings(Section):
     sha256: Sha256 | None = None
     """The checksum that the source must have."""
     sheet: str | None = None
-    """The sheet of a workbook."""
+    """The sheet of a workbook. By default the one that has the target."""
+    encoding: str | None = None
+    """The encoding of a text file that is neither Unicode nor Windows-1252, such as `cp1251`."""
+    separator: str | None = Field(None, min_length=1, max_length=1)
+    """The character between a text file's cells. Detected when left out."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for a file whose numbers leave it open, as 1,234 does."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is 1 February, for a file whose dates leave it open."""
     params: dict[str, Any] = {}
     """Parameters of a generator, such as `n_samples` and `noise`."""
     label_noise: float = Field(0, ge=0, lt=1)
@@ -87,6 +95,8 @@ class TableSettings(Section):
     """A fixed test file: a path or a URL. Its columns are matched by name."""
     test_sha256: Sha256 | None = None
     """The checksum that `test_source` must have."""
+    test_sheet: str | None = None
+    """The sheet of `test_source`, where that is a workbook."""
     min_class_rows: int | None = Field(None, ge=2)
     """Leave out the classes that have fewer rows than this."""
 

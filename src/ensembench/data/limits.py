@@ -1,0 +1,28 @@
+"""The sizes past which a table is refused."""
+
+from ensembench.errors import UserError
+
+FEWEST_ROWS = 10
+MOST_ROWS = 20_000_000
+MOST_COLUMNS = 50_000
+MOST_CELLS = 1_000_000_000
+MOST_CLASSES = 1_000
+MOST_UNPACKED_BYTES = 10 * 10**9
+LONGEST_LINE_BYTES = 8 << 20
+
+
+def check_shape(rows: int, columns: int) -> None:
+    for count, limit, unit in (
+        (columns, MOST_COLUMNS, "columns"),
+        (rows, MOST_ROWS, "rows"),
+        (rows * columns, MOST_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise UserError(f"it has more than {limit:,} {unit}, which is the limit. Use a part of it.")
+
+
+def check_bytes(size: int) -> None:
+    if size > MOST_UNPACKED_BYTES:
+        raise UserError(
+            f"it holds more than {MOST_UNPACKED_BYTES:,} bytes unpacked, which is the limit. Use a part of it."
+        )

@@ -1,0 +1,164 @@
+"""What a `source` can name. Snakemake imports this on every call, so it loads no numerical library."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ensembench.config.base import Task
+from ensembench.config.dataset import TableSettings
+from ensembench.data.table import Finding
+from ensembench.errors import SettingError, suggest
+
+IDX_FILES = (
+    "train-images-idx3-ubyte",
+    "train-labels-idx1-ubyte",
+    "t10k-images-idx3-ubyte",
+    "t10k-labels-idx1-ubyte",
+)
+IDX_TARGET = "label"
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    target: str
+    task: Task
+    maker: str | None = None
+    """The import path of the function that gives the table. It takes the files of `downloads`, if any."""
+    params: dict[str, Any] | None = None
+    """A generator's default parameters. None for a fixed table."""
+    downloads: dict[str, str] = field(default_factory=dict)
+    """The checksum of each address, as `algorithm:digest`."""
+    findings: tuple[Finding, ...] = ()
+
+
+def _images(address: str, algorithm: str, *digests: str) -> BuiltIn:
+    files = zip(IDX_FILES, digests, strict=True)
+    downloads = {f"{address}{name}.gz": f"{algorithm}:{digest}" for name, digest in files}
+    return BuiltIn(IDX_TARGET, "classification", downloads=downloads)
+
+
+_OWN = "ensembench.data.builtin"
+BUILT_INS = {
+    "iris": BuiltIn("target", "classification", "sklearn.datasets:load_iris"),
+    "wine": BuiltIn("target", "classification", "sklearn.datasets:load_wine"),
+    "breast_cancer": BuiltIn("target", "classification", "sklearn.datasets:load_breast_cancer"),
+    "digits": BuiltIn("target", "classification", "sklearn.datasets:load_digits"),
+    "diabetes": BuiltIn("target", "regression", "sklearn.datasets:load_diabetes"),
+    "penguins": BuiltIn("species", "classification", f"{_OWN}:penguins"),
+    "boston": BuiltIn(
+        "medv",
+        "regression",
+        f"{_OWN}:boston",
+        findings=(
+            Finding(
+                "b",
+                "ethics",
+                "Column 'b' is derived from race, which is why scikit-learn withdrew this table. "
+                "It serves here to compare methods only; `drop: [b]` leaves the column out.",
+                serious=True,
+            ),
+        ),
+    ),
+    "moons": BuiltIn("y", "classification", "sklearn.datasets:make_moons", {"n_samples": 500, "noise": 0.3}),
+    "hastie": BuiltIn("y", "classification", "sklearn.datasets:make_hastie_10_2", {"n_samples": 2000}),
+    "friedman": BuiltIn("y", "regression", "sklearn.datasets:make_friedman1", {"n_samples": 500, "noise": 1}),
+    "cubic": BuiltIn("y", "regression", f"{_OWN}:cubic", {"n_samples": 200, "noise": 0.2}),
+    "mnist": _images(
+        "https://ossci-datasets.s3.amazonaws.com/mnist/",
+        "sha256",
+        "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
+        "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
+        "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
+        "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
+    ),
+    "fashion_mnist": _images(
+        "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+        "md5",
+        "8d4fb7e6c68d591d4c3dfef9ec88bf0d",
+        "25c81989df183df01b3e8a0aad5dffbe",
+        "bef4ecab320f06d8554ea6380940ec79",
+        "bb300cfdad3c16e7a12a480ee83cd310",
+    ),
+    "california_housing": BuiltIn(
+        "MedHouseVal",
+        "regression",
+        f"{_OWN}:california_housing",
+        downloads={
+            "https://ndownloader.figshare.com/files/5976036": (
+                "sha256:aaa5c9a6afe2225cc2aed2723682ae403280c4a3695a2ddda4ffb5d8215ea681"
+            )
+        },
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """A dataset's source or its test source, with the names of the settings that describe it."""
+
+    address: str
+    sha256: str | None
+    sheet: str | None
+    prefix: str = ""
+
+    def place(self, setting: str = "source") -> str:
+        return self.prefix + setting
+
+    @property
+    def kind(self) -> Literal["built_in", "openml", "url", "local"]:
+        if self.address in BUILT_INS:
+            return "built_in"
+        if self.address.lower().startswith("openml:"):
+            return "openml"
+        return "url" if self.address.lower().startswith(("http://", "https://")) else "local"
+
+
+def parts(settings: TableSettings) -> list[Part]:
+    found = [Part(settings.source, settings.sha256, settings.sheet)]
+    if settings.test_source is not None:
+        found.append(Part(settings.test_source, settings.test_sha256, settings.test_sheet, "test_"))
+    return found
+
+
+def needs_download(settings: TableSettings) -> bool:
+    """Whether some file has to be fetched or generated before the table can be read."""
+    return any(part.kind != "local" for part in parts(settings))
+
+
+def local_files(settings: TableSettings) -> list[Path]:
+    """The user's own files that the table is read from."""
+    return [path for part in parts(settings) if part.kind == "local" for path in files_of(part)]
+
+
+def files_of(part: Part) -> list[Path]:
+    """The file that a local source names, or the four files of a folder in MNIST's layout."""
+    path = Path(part.address).expanduser()
+    try:
+        if path.is_file():
+            return [path]
+        if path.is_dir():
+            return [_idx_file(path, name, part) for name in IDX_FILES]
+        raise SettingError(part.place(), _not_found(part.address, path))
+    except OSError as error:
+        raise SettingError(part.place(), f"{path} cannot be opened: {error.strerror}.") from error
+
+
+def _idx_file(folder: Path, name: str, part: Part) -> Path:
+    for path in (folder / f"{name}.gz", folder / name):
+        if path.is_file():
+            return path
+    raise SettingError(
+        part.place(),
+        f"{folder} is a folder. Name a file in it, or a folder with MNIST's four files ({name}.gz is missing).",
+    )
+
+
+def _not_found(address: str, path: Path) -> str:
+    if "://" in address:
+        return f"{address} cannot be downloaded: an address must start with http:// or https://."
+    if not path.parent.is_dir():
+        return f"there is no file {address}, nor a folder {path.parent}."
+    nearby = sorted(file.name for file in path.parent.iterdir() if not file.name.startswith("."))
+    if address == path.stem:
+        return f"there is no file or built-in table {address!r}. {suggest(address, [*BUILT_INS, *nearby])}"
+    return f"there is no file {address}. {suggest(path.name, nearby)}"
