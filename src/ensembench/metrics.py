@@ -1,4 +1,7 @@
-"""The metrics, weighted and in plain NumPy: they are computed many thousands of times in a study."""
+"""The metrics, weighted and in plain NumPy: they are computed many thousands of times in a study.
+
+Each is written in terms of sums over rows, so that one formula gives a score or all its bootstrap draws.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,89 +16,141 @@ from ensembench.outcomes import Prediction
 SMALLEST_PROBABILITY = 1e-15
 
 
-def _accuracy(truth: Array, predicted: Array, weights: Array) -> float:
-    return float(np.average(truth == predicted, weights=weights))
+@dataclass(frozen=True)
+class Tally:
+    """Weighted sums over rows: one, or with `draws` one for each resample."""
+
+    weights: Array
+    units: Array | None = None
+    """Each row's column in `draws`."""
+    draws: Array | None = None
+    """How often each unit counts, resamples by units."""
+
+    def total(self, values: Array | float = 1.0) -> Array:
+        if self.units is None or self.draws is None:
+            return (self.weights * values).sum()
+        return self.draws @ np.bincount(self.units, self.weights * values, self.draws.shape[1])
+
+    def mean(self, values: Array) -> Array:
+        return self.total(values) / self.total()
+
+    def by_class(self, labels: Array, classes: int, values: Array | float = 1.0) -> Array:
+        """Totals with the classes along the last axis."""
+        if self.units is None or self.draws is None:
+            return np.bincount(labels, self.weights * values, classes)
+        cells = np.bincount(
+            self.units * classes + labels, self.weights * values, self.draws.shape[1] * classes
+        )
+        return self.draws @ cells.reshape(-1, classes)
 
 
-def _class_totals(truth: Array, predicted: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Each class's weight of hits, of true rows and of predicted rows."""
-    classes = max(truth.max(), predicted.max()) + 1
-    return (
-        np.bincount(truth, weights * (truth == predicted), classes),
-        np.bincount(truth, weights, classes),
-        np.bincount(predicted, weights, classes),
+def _mean_over_classes(parts: Array, wholes: Array) -> Array:
+    """The mean of each class's ratio, over the classes that have one."""
+    seen = wholes > 0
+    return (parts / np.where(seen, wholes, 1)).sum(axis=-1) / seen.sum(axis=-1)
+
+
+def _accuracy(truth: Array, predicted: Array, tally: Tally) -> Array:
+    return tally.mean(truth == predicted)
+
+
+def _balanced_accuracy(truth: Array, predicted: Array, tally: Tally) -> Array:
+    classes = int(truth.max()) + 1
+    return _mean_over_classes(
+        tally.by_class(truth, classes, truth == predicted), tally.by_class(truth, classes)
     )
 
 
-def _balanced_accuracy(truth: Array, predicted: Array, weights: Array) -> float:
-    hits, actual, _ = _class_totals(truth, predicted, weights)
-    return float(np.mean(hits[actual > 0] / actual[actual > 0]))
+def _f1_macro(truth: Array, predicted: Array, tally: Tally) -> Array:
+    classes = max(int(truth.max()), int(predicted.max())) + 1
+    hits = tally.by_class(truth, classes, truth == predicted)
+    return _mean_over_classes(2 * hits, tally.by_class(truth, classes) + tally.by_class(predicted, classes))
 
 
-def _f1_macro(truth: Array, predicted: Array, weights: Array) -> float:
-    hits, actual, called = _class_totals(truth, predicted, weights)
-    seen = actual + called > 0
-    return float(np.mean(2 * hits[seen] / (actual + called)[seen]))
+def _binary_auc(positive: Array, scores: Array, tally: Tally) -> Array:
+    order = np.argsort(scores)
+    ordered = scores[order]
+    levels = np.empty(len(scores), dtype=np.intp)
+    levels[order[0]] = 0
+    levels[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1])
+    positives = np.bincount(levels, tally.weights * positive)
+    negatives = np.bincount(levels, tally.weights * ~positive)
+    outranked = (np.cumsum(negatives) - negatives / 2) / negatives.sum()
+    area = (positives * outranked).sum() / positives.sum()
+    if tally.draws is None:
+        return area
+    # Sorting every resample would be slow. To first order the area moves with each row's
+    # share of correctly ordered pairs (DeLong, DeLong and Clarke-Pearson, 1988).
+    outranking = 1 - (np.cumsum(positives) - positives / 2) / positives.sum()
+    shares = np.where(positive, outranked[levels], outranking[levels])
+    sides = positive.astype(np.intp)
+    return 2 * _mean_over_classes(tally.by_class(sides, 2, shares), tally.by_class(sides, 2)) - area
 
 
-def _binary_auc(positive: Array, scores: Array, weights: Array) -> float:
-    _, levels = np.unique(scores, return_inverse=True)
-    positives = np.bincount(levels, weights * positive)
-    negatives = np.bincount(levels, weights * ~positive)
-    outranked = np.cumsum(negatives) - negatives / 2
-    return float((positives * outranked).sum() / (positives.sum() * negatives.sum()))
-
-
-def _roc_auc(truth: Array, scores: Array, weights: Array) -> float:
+def _roc_auc(truth: Array, scores: Array, tally: Tally) -> Array:
     """One class against the rest, averaged over the classes that these rows hold."""
-    present = np.flatnonzero(np.bincount(truth, weights))
+    present = np.flatnonzero(np.bincount(truth, tally.weights))
     if len(present) < 2:
-        return np.nan
+        return tally.total() * np.nan
     judged = [1] if scores.shape[1] == 2 else present.tolist()
-    return float(np.mean([_binary_auc(truth == label, scores[:, label], weights) for label in judged]))
+    return np.mean([_binary_auc(truth == label, scores[:, label], tally) for label in judged], axis=0)
 
 
-def _log_loss(truth: Array, probabilities: Array, weights: Array) -> float:
+def _log_loss(truth: Array, probabilities: Array, tally: Tally) -> Array:
     given = probabilities[np.arange(len(truth)), truth].astype(float)
-    return float(np.average(-np.log(np.maximum(given, SMALLEST_PROBABILITY)), weights=weights))
+    return tally.mean(-np.log(np.maximum(given, SMALLEST_PROBABILITY)))
 
 
-def _brier(truth: Array, probabilities: Array, weights: Array) -> float:
+def _brier(truth: Array, probabilities: Array, tally: Tally) -> Array:
     errors = probabilities.astype(float)
     errors[np.arange(len(truth)), truth] -= 1
     # Two classes count one error twice; scikit-learn halves it too.
     half = 0.5 if probabilities.shape[1] == 2 else 1.0
-    return half * float(np.average((errors**2).sum(axis=1), weights=weights))
+    return half * tally.mean(np.einsum("ij,ij->i", errors, errors))
 
 
-def _rmse(truth: Array, predicted: Array, weights: Array) -> float:
-    return float(np.sqrt(np.average((truth - predicted) ** 2, weights=weights)))
+def _rmse(truth: Array, predicted: Array, tally: Tally) -> Array:
+    return np.sqrt(tally.mean((truth - predicted) ** 2))
 
 
-def _mae(truth: Array, predicted: Array, weights: Array) -> float:
-    return float(np.average(np.abs(truth - predicted), weights=weights))
+def _mae(truth: Array, predicted: Array, tally: Tally) -> Array:
+    return tally.mean(np.abs(truth - predicted))
 
 
-def _r2(truth: Array, predicted: Array, weights: Array) -> float:
-    spread = _rmse(truth, np.average(truth, weights=weights), weights)
-    return 1 - (_rmse(truth, predicted, weights) / spread) ** 2 if spread else np.nan
+def _r2(truth: Array, predicted: Array, tally: Tally) -> Array:
+    # Measured from a row's own value, so that a constant target has a variance of exactly 0.
+    shifted = truth - truth[np.argmax(tally.weights)]
+    square = tally.mean(shifted**2)
+    variance = square - tally.mean(shifted) ** 2
+    return 1 - tally.mean((truth - predicted) ** 2) / np.where(variance > 1e-12 * square, variance, np.nan)
 
 
 @dataclass(frozen=True)
 class Metric:
     title: str
-    compute: Callable[[Array, Array, Array], float]
+    formula: Callable[[Array, Array, Tally], Array]
     needs: Literal["point", "scores", "probabilities"]
     sign: int
     """1 where higher is better, -1 where lower is."""
     bounds: tuple[float, float]
+    classes_count_alike: bool = False
+    """Whether a rare class counts as much as a common one, so that its few rows set the uncertainty."""
+
+    def compute(self, truth: Array, given: Array, weights: Array) -> float:
+        return float(self.formula(truth, given, Tally(weights)))
+
+    def read(self, prediction: Prediction) -> Array | None:
+        """The part of a prediction that this metric judges, if the prediction has it."""
+        if self.needs == "probabilities" and not prediction.probabilistic:
+            return None
+        return prediction.point if self.needs == "point" else prediction.scores
 
 
 METRICS = {
     "accuracy": Metric("accuracy", _accuracy, "point", 1, (0, 1)),
-    "balanced_accuracy": Metric("balanced accuracy", _balanced_accuracy, "point", 1, (0, 1)),
-    "f1_macro": Metric("macro F1", _f1_macro, "point", 1, (0, 1)),
-    "roc_auc": Metric("ROC AUC", _roc_auc, "scores", 1, (0, 1)),
+    "balanced_accuracy": Metric("balanced accuracy", _balanced_accuracy, "point", 1, (0, 1), True),
+    "f1_macro": Metric("macro F1", _f1_macro, "point", 1, (0, 1), True),
+    "roc_auc": Metric("ROC AUC", _roc_auc, "scores", 1, (0, 1), True),
     "log_loss": Metric("log loss", _log_loss, "probabilities", -1, (0, np.inf)),
     "brier": Metric("Brier score", _brier, "probabilities", -1, (0, 2)),
     "rmse": Metric("RMSE", _rmse, "point", -1, (0, np.inf)),
@@ -107,11 +162,9 @@ METRICS = {
 def score(name: str, truth: Array, prediction: Prediction, weights: Array | None = None) -> float:
     """One metric, or NaN where it is not defined for this prediction or these rows."""
     metric = METRICS[name]
-    given = prediction.point if metric.needs == "point" else prediction.scores
-    if given is None or (metric.needs == "probabilities" and not prediction.probabilistic):
-        return np.nan
-    weights = np.ones(len(truth)) if weights is None else weights
-    return metric.compute(truth, given, weights) if weights.any() else np.nan
+    given = metric.read(prediction)
+    weights = np.ones(len(truth)) if weights is None else np.asarray(weights, dtype=float)
+    return metric.compute(truth, given, weights) if given is not None and weights.any() else np.nan
 
 
 def score_all(

@@ -1,0 +1,1 @@
+"""The pages, tables and figures that a run leaves behind."""

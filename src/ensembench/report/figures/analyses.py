@@ -1,0 +1,115 @@
+"""Bias and variance, and the importance of columns."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from ensembench.arrays import Array
+from ensembench.metrics import METRICS
+from ensembench.outcomes import BiasVariance, Importance
+from ensembench.report.families import family_of
+from ensembench.report.figure import safe_name
+from ensembench.report.figures import canvas
+from ensembench.report.figures.canvas import ACCENT, BLUE, INK, MUTED, Chart, Key, Sheet
+from ensembench.stats.evaluation import BASELINE, Evaluation
+from ensembench.stats.wording import number
+
+MAX_COLUMNS = 15
+MAX_IMPORTANCES = 6
+PARTS = (Key("bias and noise", BLUE, "s"), Key("variance", ACCENT, "s"))
+
+
+def decompositions(evaluation: Evaluation) -> dict[str, BiasVariance]:
+    results = evaluation.analyses.get("bias_variance", {})
+    return {name: r.bias_variance for name, r in results.items() if r.bias_variance and name != BASELINE}
+
+
+def loss_title(evaluation: Evaluation) -> str:
+    return "squared error" if evaluation.task == "regression" else "error rate"
+
+
+def bias_variance(evaluation: Evaluation) -> Iterator[Chart]:
+    parts = dict(sorted(decompositions(evaluation).items(), key=lambda item: item[1].loss))
+    if not parts:
+        return
+    caption = f"The expected {loss_title(evaluation)} over resampled training rows, and its parts."
+    if len(parts) > 1:
+        most = max(parts, key=lambda name: parts[name].variance)
+        least = min(parts, key=lambda name: parts[name].variance)
+        caption += (
+            f" Variance is highest for {most} ({number(parts[most].variance)}) "
+            f"and lowest for {least} ({number(parts[least].variance)})."
+        )
+    if any(part.variance < 0 for part in parts.values()):
+        caption += " It is negative where varying corrects more mistakes than it causes."
+    yield Chart("bias-variance", "Bias and variance", caption, partial(_bias_variance, evaluation, parts))
+
+
+def importance(evaluation: Evaluation) -> Iterator[Chart]:
+    results = evaluation.analyses.get("importance", {})
+    found = [
+        (standing, result)
+        for standing in evaluation.standings
+        if standing.name != BASELINE and standing.name in results
+        if (result := results[standing.name].importance) is not None and np.isfinite(result.permutation).all()
+    ]
+    for standing, result in found[:MAX_IMPORTANCES]:
+        shown = _leading_columns(result)
+        caption = (
+            f"How much worse the test {METRICS[evaluation.metric].title} gets with a column shuffled; "
+            f"the lines span the repeats.{_impurity_remark(result)}"
+        )
+        if len(shown) < len(result.columns):
+            caption += f" Shown are {len(shown)} of {len(result.columns):,} columns."
+        paint = partial(_importance, result, shown, family_of(standing).colour)
+        yield Chart(
+            f"importance-{safe_name(standing.name)}", f"What {standing.name} relies on", caption, paint
+        )
+
+
+def _places(values: Array) -> Array:
+    return np.argsort(np.argsort(-values, kind="stable"))
+
+
+def _leading_columns(result: Importance) -> Array:
+    """The columns that lead on either measure, in the order of the first."""
+    by_shuffling = _places(result.permutation.mean(axis=0))
+    best = by_shuffling if result.impurity is None else np.minimum(by_shuffling, _places(result.impurity))
+    chosen = np.argsort(best, kind="stable")[:MAX_COLUMNS]
+    return chosen[np.argsort(by_shuffling[chosen])]
+
+
+def _impurity_remark(result: Importance) -> str:
+    if result.impurity is None:
+        return ""
+    remark = " Impurity is measured on training rows, and favours columns with many values."
+    losses = result.permutation.mean(axis=0)
+    idle = np.where(losses <= 2 * result.permutation.std(axis=0), result.impurity, 0)
+    if idle.max() >= 0.05:
+        column = result.columns[idle.argmax()]
+        remark += f" It gives {idle.max():.0%} to {column}, though shuffling that column has no clear cost."
+    return remark
+
+
+def _bias_variance(evaluation: Evaluation, parts: Mapping[str, BiasVariance]) -> Sheet:
+    sheet, (axes,) = canvas.row_panels(
+        list(parts), [loss_title(evaluation)], [*PARTS, Key("total", INK, "o")]
+    )
+    bias, loss = np.array([(part.bias, part.loss) for part in parts.values()]).T
+    canvas.bars(axes, 0, bias, BLUE)
+    canvas.bars(axes, bias, loss, ACCENT)
+    canvas.dots(axes, loss, np.arange(len(loss)), INK, 4.5)
+    axes.set_xlim(0, canvas.padded([0, *bias, *loss])[1])
+    return sheet
+
+
+def _importance(result: Importance, shown: Array, colour: str) -> Sheet:
+    labels = ["loss when shuffled"] + ([] if result.impurity is None else ["share of impurity"])
+    sheet, panels = canvas.row_panels([result.columns[column] for column in shown], labels)
+    losses, rows = result.permutation[:, shown], np.arange(len(shown))
+    canvas.bars(panels[0], 0, losses.mean(axis=0), colour)
+    canvas.segments(panels[0], losses.min(axis=0), rows, losses.max(axis=0), rows, color=INK, linewidth=0.8)
+    if result.impurity is not None:
+        canvas.bars(panels[1], 0, result.impurity[shown], MUTED)
+    return sheet

@@ -1,0 +1,114 @@
+"""Training and held-out results as trees, rounds or rows are added."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ensembench.arrays import Array
+from ensembench.metrics import METRICS
+from ensembench.outcomes import LearningCurve
+from ensembench.report.families import BAGGED, family_of
+from ensembench.report.figures import canvas
+from ensembench.report.figures.canvas import ACCENT, DASHED, INK, MUTED, Chart, Key, Sheet
+from ensembench.stats.evaluation import BASELINE, Curve, Evaluation
+from ensembench.stats.wording import listed, number
+
+MAX_PANELS = 8
+STOP = Key("stopping point", ACCENT, line=":")
+
+
+def growth(evaluation: Evaluation) -> Iterator[Chart]:
+    if not (curves := evaluation.growth[:MAX_PANELS]):
+        return
+    best = [f"{curve.best:,} of {curve.steps[-1]:,} for {curve.model}" for curve in curves]
+    caption = (
+        f"On the first split. The test rows did best at {listed(best, MAX_PANELS)}; "
+        f"that is hindsight, and chose nothing.{shown_of(len(curves), len(evaluation.growth))}"
+    )
+    yield Chart("growth", "As trees are added", caption, partial(_curves, evaluation, curves, "test rows"))
+
+
+def stopping(evaluation: Evaluation) -> Iterator[Chart]:
+    if not (curves := evaluation.stopping[:MAX_PANELS]):
+        return
+    kept = [f"{curve.model} kept {curve.best:,} of {curve.steps[-1]:,} rounds" for curve in curves]
+    caption = (
+        f"Each learner's own loss on the first split, on training rows that it held back to decide when to "
+        f"stop: {listed(kept, MAX_PANELS)}.{shown_of(len(curves), len(evaluation.stopping))}"
+    )
+    yield Chart("stopping", "Early stopping", caption, partial(_curves, evaluation, curves, "held-back rows"))
+
+
+def learning(evaluation: Evaluation) -> Iterator[Chart]:
+    results = evaluation.analyses.get("learning_curve", {})
+    curves = [
+        (standing.name, curve)
+        for standing in evaluation.standings
+        if standing.name != BASELINE and standing.name in results
+        if (curve := results[standing.name].learning_curve) is not None and len(curve.rows)
+    ]
+    if not curves:
+        return
+    name, first = curves[0]
+    test = _mean_of_defined(first.test)
+    caption = (
+        f"Scores after learning from fewer rows. A test curve that has not levelled off may gain from more. "
+        f"From {first.rows[0]:,.0f} to {first.rows[-1]:,.0f} rows, {name} goes from "
+        f"{number(test[0], evaluation.decimals)} to {number(test[-1], evaluation.decimals)}."
+        f"{shown_of(min(len(curves), MAX_PANELS), len(curves))}"
+    )
+    yield Chart("learning", "Learning curves", caption, partial(_learning, evaluation, curves[:MAX_PANELS]))
+
+
+def shown_of(shown: int, total: int) -> str:
+    return f" Shown are the best {shown} of {total} models." if shown < total else ""
+
+
+def _keys(held_out: str) -> list[Key]:
+    return [Key("training rows", MUTED, line=DASHED), Key(held_out, INK)]
+
+
+def _pair(axes: Axes, x: Array, train: Array | None, held_out: Array, colour: str) -> None:
+    if train is not None:
+        axes.plot(x, train, color=MUTED, linewidth=0.9, linestyle=DASHED)
+    axes.plot(x, held_out, color=colour, marker="o" if len(x) <= 10 else "", markersize=3.5)
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+
+
+def _curves(evaluation: Evaluation, curves: Sequence[Curve], held_out: str) -> Sheet:
+    stops = [STOP] if any(curve.stopped for curve in curves) else []
+    sheet, panels = canvas.small_panels([curve.model for curve in curves], _keys(held_out) + stops)
+    shared = len({curve.measure for curve in curves}) == 1
+    for axes, curve in zip(panels, curves, strict=True):
+        family = family_of(evaluation.standing(curve.model))
+        _pair(axes, curve.steps, curve.train, curve.held_out, family.colour)
+        if curve.stopped:
+            axes.axvline(curve.stopped, color=STOP.colour, linestyle=STOP.line, linewidth=1.1)
+        axes.set_ylim(_limits(curves if shared else [curve]))
+        measure = curve.measure.replace("_", " ")
+        canvas.label_axes(sheet, axes, "members" if family is BAGGED else "rounds", measure)
+    return sheet
+
+
+def _limits(curves: Sequence[Curve]) -> tuple[float, float]:
+    parts = [part for curve in curves for part in (curve.train, curve.held_out) if part is not None]
+    # The first few of many steps are so far off that they would flatten the rest.
+    return canvas.padded(np.concatenate([part[len(part) // 25 :] for part in parts]), 0.08)
+
+
+def _mean_of_defined(scores: Array) -> Array:
+    return np.ma.masked_invalid(scores).mean(axis=0).filled(np.nan)
+
+
+def _learning(evaluation: Evaluation, curves: Sequence[tuple[str, LearningCurve]]) -> Sheet:
+    sheet, panels = canvas.small_panels([name for name, _ in curves], _keys("test rows"))
+    means = [(_mean_of_defined(curve.train), _mean_of_defined(curve.test)) for _, curve in curves]
+    limits = canvas.padded(np.concatenate([part for pair in means for part in pair]))
+    for axes, (name, curve), (train, test) in zip(panels, curves, means, strict=True):
+        _pair(axes, curve.rows, train, test, family_of(evaluation.standing(name)).colour)
+        axes.set_ylim(limits)
+        canvas.label_axes(sheet, axes, "training rows", METRICS[evaluation.metric].title)
+    return sheet

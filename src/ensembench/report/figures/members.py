@@ -1,0 +1,60 @@
+"""Why votes and stacks win or lose."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ensembench.metrics import METRICS
+from ensembench.report.figures.canvas import Chart
+from ensembench.report.figures.heatmap import heatmap
+from ensembench.stats.evaluation import Evaluation, Matrix
+from ensembench.stats.wording import listed, number
+
+
+def correlation(evaluation: Evaluation) -> Iterator[Chart]:
+    if (full := evaluation.diversity.error_correlation) is None:
+        return
+    values = np.where(np.tri(len(full.rows), k=-1, dtype=bool), full.values, np.nan)[1:, :-1]
+    if np.isnan(values).all():
+        return
+    matrix = Matrix(full.rows[1:], full.columns[:-1], values)
+    row, column = np.unravel_index(np.nanargmin(values), values.shape)
+    errors = "residuals" if evaluation.task == "regression" else "mistakes"
+    caption = f"Correlation of the models' {errors} on test rows. Combining helps most where it is low."
+    if values.size > 1:
+        caption += f" The least alike are {matrix.columns[column]} and {matrix.rows[row]}."
+    paint = partial(heatmap, matrix, values, partial(number, decimals=2))
+    yield Chart("error-correlation", "Do the models err alike?", caption, paint)
+
+
+def weights(evaluation: Evaluation) -> Iterator[Chart]:
+    if (matrix := evaluation.diversity.weights) is None:
+        return
+    caption = (
+        "Each member's share of a vote, or how much a blender relies on it, averaged over the splits. "
+        "Members that err alike can stand in for one another, so a small share need not mean a poor model."
+    )
+    paint = partial(heatmap, matrix, matrix.values / (np.nanmax(matrix.values) or 1), "{:.0%}".format)
+    yield Chart("weights", "Weights of the members", caption, paint)
+
+
+def left_out(evaluation: Evaluation) -> Iterator[Chart]:
+    if (gains := evaluation.diversity.gain_without) is None:
+        return
+    metric = METRICS[evaluation.metric]
+    changes = Matrix(gains.rows, gains.columns, metric.sign * gains.values)
+    text = partial(number, decimals=evaluation.decimals, signed=True)
+    caption = (
+        f"The change in each ensemble's test {metric.title} without one member, on the first few splits and "
+        f"untested. Blue: the ensemble needs it. Orange: it does better without."
+    )
+    if approximate := evaluation.diversity.approximate:
+        caption += (
+            f" For {listed(approximate)} the blender was kept, and given the others' mean in its place."
+        )
+    # Changes well within the winner's own uncertainty stay pale.
+    best = evaluation.ranked[0]
+    scale = np.nanmax([np.nanmax(np.abs(gains.values)), (best.high - best.low) / 2]) or 1
+    paint = partial(heatmap, changes, -gains.values / scale, text)
+    yield Chart("left-out", "Leaving a member out", caption, paint)

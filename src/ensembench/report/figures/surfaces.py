@@ -1,0 +1,147 @@
+"""Decision boundaries for two features, fitted curves for one, and boosting round by round."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+from ensembench.arrays import Array
+from ensembench.report.families import family_of
+from ensembench.report.figure import safe_name
+from ensembench.report.figures import canvas
+from ensembench.report.figures.canvas import CLASS_COLOURS, INK, Chart, Key, Sheet
+from ensembench.report.figures.heatmap import DIVERGING
+from ensembench.stats.evaluation import Evaluation, Landscape, Surface
+from ensembench.stats.wording import number
+
+MAX_BOOSTED = 4
+GREY = "#9aa1ab"
+
+
+def surfaces(evaluation: Evaluation) -> Iterator[Chart]:
+    if (land := evaluation.landscape) is None:
+        return
+    title = "Fitted curves" if len(land.axes) == 1 else "Fitted surfaces"
+    if len(land.axes) == 2 and evaluation.classes:
+        title = "Decision boundaries"
+    caption = (
+        f"What the first split's models predict, with their test scores and {len(land.targets):,} of the "
+        f"training rows. {_directions(evaluation, land)}"
+    )
+    yield Chart("surfaces", title, caption, partial(_surfaces, evaluation, land))
+
+
+def rounds(evaluation: Evaluation) -> Iterator[Chart]:
+    if (land := evaluation.landscape) is None:
+        return
+    boosted = [
+        (s, s.steps, s.running) for s in land.surfaces if s.steps is not None and s.running is not None
+    ]
+    for surface, steps, running in boosted[:MAX_BOOSTED]:
+        left = "each round's own learner"
+        if _adds_up(evaluation, steps, running):
+            left = "what each round adds, fitted to the residuals that the rounds before it left"
+        caption = f"Left: {left}. Right: the ensemble so far. {_directions(evaluation, land)}"
+        paint = partial(_rounds, evaluation, land, surface, steps, running)
+        yield Chart(f"rounds-{safe_name(surface.model)}", f"{surface.model}, round by round", caption, paint)
+
+
+def _directions(evaluation: Evaluation, land: Landscape) -> str:
+    if len(land.axes) == 1:
+        return f"Across: {land.features[0]}. Up: {evaluation.target_name}."
+    shade = "" if evaluation.classes else f" Blue is a high {evaluation.target_name}, orange a low one."
+    return f"Across: {land.features[0]}. Up: {land.features[1]}.{shade}"
+
+
+def _adds_up(evaluation: Evaluation, steps: Array, running: Array) -> bool:
+    """Whether the steps are terms of a sum, as in gradient boosting, and not learners that vote."""
+    if evaluation.classes:
+        return steps.dtype.kind == "f"
+    return np.allclose(np.diff(running, axis=0), steps[1:], atol=1e-4 * np.ptp(running)) and len(steps) > 1
+
+
+def _class_colour(label: int) -> str:
+    return CLASS_COLOURS[label % len(CLASS_COLOURS)]
+
+
+def _panels(evaluation: Evaluation, land: Landscape, titles: Sequence[str]) -> tuple[Sheet, list[Axes]]:
+    labels = evaluation.classes[: len(CLASS_COLOURS)]
+    keys = [Key(label, _class_colour(index), "o") for index, label in enumerate(labels)]
+    sheet, panels = canvas.small_panels(titles, keys, ticks=len(land.axes) == 1)
+    for axes in panels:
+        axes.set_xlim(*land.axes[0][[0, -1]])
+        if len(land.axes) == 2:
+            axes.set_ylim(*land.axes[1][[0, -1]])
+    return sheet, panels
+
+
+def _surfaces(evaluation: Evaluation, land: Landscape) -> Sheet:
+    standings = [evaluation.standing(surface.model) for surface in land.surfaces]
+    titles = [f"{s.name} · {number(s.mean, evaluation.decimals)}" for s in standings]
+    sheet, panels = _panels(evaluation, land, titles)
+    for axes, surface, standing in zip(panels, land.surfaces, standings, strict=True):
+        _predictions(axes, evaluation, land, surface.point, family_of(standing).colour, surface.lead)
+    return sheet
+
+
+def _rounds(evaluation: Evaluation, land: Landscape, surface: Surface, steps: Array, running: Array) -> Sheet:
+    titles = [title for n in range(1, len(steps) + 1) for title in (f"round {n}", f"after round {n}")]
+    sheet, panels = _panels(evaluation, land, titles)
+    colour = family_of(evaluation.standing(surface.model)).colour
+    for step, total, left, right in zip(steps, running, panels[::2], panels[1::2], strict=True):
+        _predictions(right, evaluation, land, total, colour)
+        if not _adds_up(evaluation, steps, running):
+            _predictions(left, evaluation, land, step, colour)
+        elif len(land.axes) == 2:
+            _shade(left, land, step, -np.abs(steps).max(), np.abs(steps).max())
+        else:
+            if not evaluation.classes:
+                before = np.interp(land.points[:, 0], land.axes[0], total - step)
+                canvas.dots(left, land.points[:, 0], land.targets - before, GREY, 2)
+            left.plot(land.axes[0], step, color=colour)
+    return sheet
+
+
+def _predictions(
+    axes: Axes, evaluation: Evaluation, land: Landscape, point: Array, colour: str, lead: Array | None = None
+) -> None:
+    x = land.points[:, 0]
+    if evaluation.classes:
+        _regions(axes, land, point, lead)
+        y = land.points[:, 1] if len(land.axes) == 2 else land.targets
+        for label in np.unique(land.targets):
+            own = land.targets == label
+            canvas.dots(axes, x[own], y[own], _class_colour(label), 2.4)
+    elif len(land.axes) == 1:
+        canvas.dots(axes, x, land.targets, GREY, 2)
+        axes.plot(land.axes[0], point, color=colour)
+    else:
+        _shade(axes, land, point, *canvas.padded(land.targets, 0))
+        canvas.dots(axes, x, land.points[:, 1], INK, 1.2, alpha=0.5)
+
+
+def _regions(axes: Axes, land: Landscape, labels: Array, lead: Array | None) -> None:
+    if len(land.axes) == 1:
+        # Classes stand one above another, and each region is a band across them all.
+        up, labels, lead = (
+            np.array([-0.5, max(land.targets.max(), labels.max()) + 0.5]),
+            np.tile(labels, 2),
+            None,
+        )
+        canvas.drop_ticks(axes, "y")
+    else:
+        up = land.axes[1]
+    for label in np.unique(labels):
+        inside = (labels == label) - 0.5 if lead is None else lead * (1 if label else -1)
+        pale = tuple(0.8 + 0.2 * channel for channel in to_rgb(_class_colour(int(label))))
+        axes.contourf(
+            land.axes[0], up, inside.reshape(len(up), -1), [0, np.abs(inside).max() + 1], colors=[pale]
+        )
+
+
+def _shade(axes: Axes, land: Landscape, values: Array, low: float, high: float) -> None:
+    levels = np.linspace(*canvas.padded([low, high], 0.001), 12)
+    field = np.clip(values, low, high).reshape(len(land.axes[1]), -1)
+    axes.contourf(*land.axes, field, levels, cmap=DIVERGING)

@@ -1,0 +1,100 @@
+"""Where the best model is right and wrong."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ensembench.arrays import Array
+from ensembench.report.families import family_of
+from ensembench.report.figures import canvas
+from ensembench.report.figures.canvas import CLASS_COLOURS, DASHED, MUTED, Chart, Key, Sheet
+from ensembench.report.figures.heatmap import heatmap
+from ensembench.stats.evaluation import Calibration, Evaluation, Matrix, RocCurve
+from ensembench.stats.wording import number
+
+
+def confusion(evaluation: Evaluation) -> Iterator[Chart]:
+    if (matrix := evaluation.inspection.confusion) is None:
+        return
+    counted = "Weights of the test rows" if evaluation.design.weighted else "Test rows"
+    caption = f"{counted}, shaded by their share of the actual class."
+    errors = matrix.values * (1 - np.eye(len(matrix.rows)))
+    if errors.any():
+        actual, called = np.unravel_index(errors.argmax(), errors.shape)
+        caption += f" The commonest mistake is to take {matrix.rows[actual]} for {matrix.rows[called]}."
+    yield Chart("confusion", f"Confusion matrix of {evaluation.winner}", caption, partial(_confusion, matrix))
+
+
+def roc(evaluation: Evaluation) -> Iterator[Chart]:
+    if not (curves := evaluation.inspection.roc):
+        return
+    which = "Each class" if len(curves) == len(evaluation.classes) else "Each of the commonest classes"
+    which = f"Class {curves[0].label}" if len(curves) == 1 else which
+    caption = f"{which} against the rest, on the test rows taken together. The diagonal is guessing."
+    yield Chart("roc", f"ROC curve of {evaluation.winner}", caption, partial(_roc, evaluation, curves))
+
+
+def calibration(evaluation: Evaluation) -> Iterator[Chart]:
+    if (bins := evaluation.inspection.calibration) is None:
+        return
+    which = f"class {evaluation.classes[1]}" if len(evaluation.classes) == 2 else "the predicted class"
+    caption = (
+        f"The probability given to {which} against how often that was right. The mean gap is "
+        f"{bins.error:.3f}; chance alone would give about {bins.error_by_chance:.3f} on so many rows."
+    )
+    yield Chart(
+        "calibration", f"Calibration of {evaluation.winner}", caption, partial(_calibration, evaluation, bins)
+    )
+
+
+def predicted(evaluation: Evaluation) -> Iterator[Chart]:
+    if (pairs := evaluation.inspection.actual_and_predicted) is None:
+        return
+    caption = f"{pairs.shape[1]:,} test rows. Perfect predictions would lie on the diagonal."
+    title = f"Predictions of {evaluation.winner}"
+    yield Chart("predicted", title, caption, partial(_predicted, evaluation, pairs))
+
+
+def _colour(evaluation: Evaluation) -> str:
+    return family_of(evaluation.ranked[0]).colour
+
+
+def _diagonal(axes: Axes, limits: tuple[float, float]) -> None:
+    axes.plot(limits, limits, color=MUTED, linewidth=0.7, linestyle=DASHED)
+    axes.set(xlim=limits, ylim=limits)
+
+
+def _confusion(matrix: Matrix) -> Sheet:
+    def text(count: float) -> str:
+        return "" if not count else f"{count:,.0f}" if count == round(count) else number(count)
+
+    # The root makes a few mistakes visible beside many hits.
+    shades = np.sqrt(matrix.values / matrix.values.sum(axis=1, keepdims=True))
+    return heatmap(matrix, shades, text, "actual", "predicted")
+
+
+def _roc(evaluation: Evaluation, curves: Sequence[RocCurve]) -> Sheet:
+    colours = CLASS_COLOURS if len(curves) > 1 else [_colour(evaluation)]
+    keys = [Key(curve.label, colour) for curve, colour in zip(curves, colours, strict=False)]
+    sheet, axes = canvas.single_panel("false positive rate", "true positive rate", keys if keys[1:] else [])
+    _diagonal(axes, (-0.02, 1.02))
+    for curve, key in zip(curves, keys, strict=True):
+        axes.plot(curve.false_positives, curve.true_positives, color=key.colour, linewidth=1.2)
+    return sheet
+
+
+def _calibration(evaluation: Evaluation, bins: Calibration) -> Sheet:
+    sheet, axes = canvas.single_panel("predicted probability", "observed frequency")
+    _diagonal(axes, canvas.padded([*bins.predicted, *bins.observed]))
+    axes.plot(bins.predicted, bins.observed, color=_colour(evaluation), marker="o", markersize=4.5)
+    return sheet
+
+
+def _predicted(evaluation: Evaluation, pairs: Array) -> Sheet:
+    target = evaluation.target_name
+    sheet, axes = canvas.single_panel(f"actual {target}", f"predicted {target}", height=220)
+    canvas.dots(axes, pairs[0], pairs[1], _colour(evaluation), alpha=0.7)
+    _diagonal(axes, canvas.padded(pairs))
+    return sheet

@@ -1,0 +1,75 @@
+"""Every file of a report, as bytes."""
+
+import base64
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ensembench.report.blocks import Gallery
+from ensembench.report.exports import export
+from ensembench.report.figure import Figure
+from ensembench.report.sections import Study, compose
+from ensembench.stats.evaluation import Evaluation
+from ensembench.stats.wording import one_line
+from ensembench.trial import Provenance
+
+MARKDOWN_SYNTAX = re.compile(
+    r"""[\\`*\[\]|$~#]
+    | <(?![ ]) | &(?=\#?\w+;)
+    | (?<![^\W_])_ | _(?![^\W_])    # between letters or digits an underscore is plain
+    | ^[>=] | ^[-+](?![\d.])        # what would start a quotation, a rule or a list
+    """,
+    re.VERBOSE,
+)
+
+
+class Verbatim(str):
+    """Text that is Markdown already."""
+
+
+def render(
+    provenance: Provenance, evaluations: Sequence[Evaluation], figures: Mapping[str, Sequence[Figure]]
+) -> dict[str, bytes]:
+    """Each file's content by its path within the report's folder. `figures` are by dataset, in any order."""
+    sections = compose(Study(provenance, evaluations, figures))
+    content = {"provenance": provenance, "sections": sections}
+    files = {
+        "index.html": _environment(autoescape=True).get_template("index.html.j2").render(content),
+        "report.md": _environment(finalize=_markdown).get_template("report.md.j2").render(content),
+        **export(evaluations),
+    }
+    for gallery in (block for section in sections for block in section.blocks if isinstance(block, Gallery)):
+        files |= {gallery.path(figure): figure.svg for figure in gallery.figures}
+    return {path: text.encode(errors="replace") for path, text in files.items()}
+
+
+def _environment(**escaping: Any) -> Environment:
+    environment = Environment(
+        loader=PackageLoader("ensembench.report"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        **escaping,
+    )
+    environment.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "base64": lambda text: base64.b64encode(text.encode(errors="replace")).decode(),
+        "verbatim": Verbatim,
+        "fenced": _fenced,
+    }
+    return environment
+
+
+def _markdown(value: Any) -> str:
+    if isinstance(value, Verbatim):
+        return value
+    escaped = MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line(str(value)).strip())
+    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
+
+
+def _fenced(code: str) -> Verbatim:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return Verbatim(f"{fence}yaml\n{code}\n{fence}")

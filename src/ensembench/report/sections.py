@@ -1,0 +1,168 @@
+"""The report's content, once for both the page and the Markdown. A new section is one entry in `SECTIONS`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ensembench.report import grids
+from ensembench.report.blocks import (
+    Aside,
+    Block,
+    Cell,
+    Code,
+    Column,
+    Gallery,
+    Grid,
+    Section,
+    Text,
+    Verdict,
+    Warnings,
+)
+from ensembench.report.figure import Figure, safe_name
+from ensembench.report.grids import Field
+from ensembench.report.method import describe_dataset, describe_methods
+from ensembench.stats.evaluation import Evaluation
+from ensembench.stats.wording import counted
+from ensembench.trial import Provenance
+
+MAX_WARNINGS = 4
+"""At the top of the report. More would push the verdict out of sight; each dataset's section has them all."""
+
+
+@dataclass(frozen=True)
+class Study:
+    provenance: Provenance
+    evaluations: Sequence[Evaluation]
+    figures: Mapping[str, Sequence[Figure]]
+
+
+def _warnings(evaluation: Evaluation) -> list[str]:
+    failures = [
+        f"{f'The {f.analysis} analysis of ' if f.analysis else ''}{f.model} "
+        f"{grids.STATUS_WORDS[f.status].lower()}: {f.reason}"
+        for f in evaluation.failures
+    ]
+    return [_about(f.column, f.message) for f in evaluation.findings if f.serious] + failures
+
+
+def _about(column: str, message: str) -> str:
+    return message if column in message else f"{column}: {message}"
+
+
+def _findings(evaluations: Sequence[Evaluation]) -> Iterator[Block]:
+    rows = [(e.name, finding) for e in evaluations for finding in e.findings]
+    if not rows:
+        return
+    rows.sort(key=lambda row: not row[1].serious)
+    first = 0 if len(evaluations) > 1 else 1
+    grid = Grid(
+        (Column("Dataset"), Column("Column"), Column("Finding"))[first:],
+        tuple((Cell(name), Cell(f.column), Cell(f.message, strong=f.serious))[first:] for name, f in rows),
+    )
+    yield Aside(f"{counted(len(rows), 'finding')} in the data", (grid,))
+
+
+def _capped(warnings: Sequence[str]) -> Iterator[Block]:
+    if warnings:
+        yield Warnings(tuple(warnings[:MAX_WARNINGS]))
+    if rest := warnings[MAX_WARNINGS:]:
+        yield Aside(counted(len(rest), "more warning"), (Warnings(tuple(rest)),))
+
+
+def _summary(study: Study) -> Iterator[Section]:
+    if len(study.evaluations) > 1:
+        warnings = [f"{e.name}: {warning}" for e in study.evaluations for warning in _warnings(e)]
+        blocks = (*_capped(warnings), *_findings(study.evaluations), grids.overview(study.evaluations))
+        yield Section("Summary", "summary", blocks)
+
+
+def _dataset(study: Study, evaluation: Evaluation) -> Iterator[Block]:
+    yield Text(tuple(filter(None, [evaluation.description, describe_dataset(evaluation)])), quiet=True)
+    verdict = Verdict(
+        " ".join(evaluation.verdict[: evaluation.brief]), evaluation.verdict[evaluation.brief :]
+    )
+    yield verdict
+    yield from _capped(_warnings(evaluation))
+    yield from _findings([evaluation])
+    yield grids.leaderboard(evaluation)
+    inapplicable = [
+        f"No {analysis} analysis of {model}: {result.reason}"
+        for analysis, results in evaluation.analyses.items()
+        for model, result in results.items()
+        if result.status == "not_applicable"
+    ]
+    if notes := (*evaluation.notes, *inapplicable):
+        yield Text(notes, quiet=True)
+    if any(standing.means for standing in evaluation.standings):
+        yield Aside("All metrics", (grids.all_metrics(evaluation),))
+    if evaluation.comparisons:
+        yield Aside("Paired comparisons", (grids.comparisons(evaluation),))
+    if figures := sorted(study.figures.get(evaluation.name, ()), key=lambda figure: figure.position):
+        yield Gallery(f"figures/{safe_name(evaluation.name)}", tuple(figures))
+
+
+def _datasets(study: Study) -> Iterator[Section]:
+    for evaluation in study.evaluations:
+        blocks = tuple(_dataset(study, evaluation))
+        yield Section(evaluation.name, grids.dataset_anchor(evaluation), blocks, is_dataset=True)
+
+
+def _across(study: Study) -> Iterator[Section]:
+    if len(study.evaluations) < 2:
+        return
+    # These load SciPy's statistics and matplotlib, which a study of one dataset can do without.
+    from ensembench.report.figures.ranks import draw_ranks
+    from ensembench.stats.across import Record, compare_across, overall_verdict
+
+    overall = compare_across(study.evaluations)
+    if overall is None:
+        reason = "No two models have a score on all of these datasets, so they are not ranked across them."
+        yield Section("Across datasets", "across", (Text((reason,)),))
+        return
+    leader = overall.records[0]
+
+    def record(own: Record) -> Cell:
+        return grids.EMPTY if own is leader else Cell(f"{own.wins} / {own.ties} / {own.losses}", own.wins)
+
+    fields: list[Field[Record]] = [
+        Field("Model", lambda r: grids.model_cell(r.standing, strong=r is leader), numeric=False),
+        Field("Mean rank", lambda r: grids.figure_cell(r.mean_rank, 2)),
+        Field("First places", lambda r: grids.figure_cell(r.firsts, 0)),
+        Field("Wins / ties / losses", record),
+        Field("Adjusted p", lambda r: grids.p_cell(r.p)),
+    ]
+    legend = (
+        f"Wins, ties, losses and Wilcoxon's p are against {leader.standing.name}. "
+        "Ranks are on each dataset's own metric, without the baseline."
+    )
+    gist, *details = overall_verdict(overall)
+    table = grids.tabulate(overall.records, fields, legend)
+    blocks = (Verdict(gist, tuple(details)), table, Gallery("figures", (draw_ranks(overall),)))
+    yield Section("Across datasets", "across", blocks)
+
+
+def _method(study: Study) -> Iterator[Section]:
+    yield Section("Method", "method", (Text(describe_methods(study.evaluations)),))
+
+
+def _provenance(study: Study) -> Iterator[Section]:
+    provenance = study.provenance
+    checksums = tuple(
+        (Cell(dataset), Cell(source), Cell(checksum))
+        for dataset, files in sorted(provenance.checksums.items())
+        for source, checksum in sorted(files.items())
+    )
+    versions = ", ".join(f"{library} {version}" for library, version in sorted(provenance.versions.items()))
+    seeds = f"The study's seed is {provenance.seed}. Every split's and model's seed derives from it."
+    blocks: tuple[Block, ...] = (
+        Text((seeds, f"Versions: {versions}.")),
+        *([Grid((Column("Dataset"), Column("Source"), Column("SHA-256")), checksums)] if checksums else []),
+        Aside("Configuration", (Code(provenance.config.rstrip()),)),
+    )
+    yield Section("Provenance", "provenance", blocks)
+
+
+SECTIONS = (_summary, _across, _datasets, _method, _provenance)
+
+
+def compose(study: Study) -> list[Section]:
+    return [section for build in SECTIONS for section in build(study)]

@@ -1,0 +1,79 @@
+"""The plain text that ends a run."""
+
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+
+from ensembench.metrics import METRICS
+from ensembench.report.grids import against_best, status_remark
+from ensembench.stats.evaluation import Evaluation
+from ensembench.stats.wording import counted, duration, number, one_line, span
+
+WIDTH = 100
+MAX_NAME = 40
+MAX_ROWS = 25
+MAX_ROWS_AMONG_MANY = 5
+MAX_FINDINGS = 8
+
+
+def summary(evaluations: Sequence[Evaluation]) -> str:
+    """One dataset gets its whole leaderboard and its findings; each of several, only the top of them."""
+    return "\n\n".join(_dataset(evaluation, alone=len(evaluations) == 1) for evaluation in evaluations)
+
+
+def _dataset(evaluation: Evaluation, alone: bool) -> str:
+    design = evaluation.design
+    lines = [
+        f"{one_line(evaluation.name)}: {evaluation.task}, {counted(design.rows, 'row')}, "
+        f"{counted(design.splits, 'split')}",
+        *_leaderboard(evaluation, MAX_ROWS if alone else MAX_ROWS_AMONG_MANY),
+    ]
+    for standing in evaluation.standings:
+        if standing.status in ("failed", "timeout") or (alone and standing.status != "ok"):
+            lines += _wrapped(f"{standing.name}: {status_remark(standing)}", "  - ")
+    findings = sorted(evaluation.findings, key=lambda finding: not finding.serious)
+    shown = [finding for finding in findings if alone or finding.serious][:MAX_FINDINGS]
+    for finding in shown:
+        lines += _wrapped(finding.message, "  ! " if finding.serious else "  - ")
+    if hidden := len(findings) - len(shown):
+        lines.append(f"  - {counted(hidden, 'more finding' if shown else 'finding')} in findings.csv")
+    return "\n".join(lines + _wrapped(" ".join(evaluation.verdict[: evaluation.brief]), "  "))
+
+
+def _leaderboard(evaluation: Evaluation, most: int) -> list[str]:
+    ranked, decimals = evaluation.ranked, evaluation.decimals
+    if not ranked:
+        return []
+    shown = ranked if len(ranked) <= most + 1 else ranked[:most]
+    rows = [("", "model", METRICS[evaluation.metric].title, "95% interval", "fit", "against the best")] + [
+        (
+            str(s.rank),
+            one_line(s.name, MAX_NAME),
+            number(s.mean, decimals),
+            span(s.low, s.high, decimals),
+            duration(s.fit_seconds),
+            against_best(evaluation, s),
+        )
+        for s in shown
+    ]
+    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
+    lines = ["  " + "  ".join(map(_aligned, row, widths, "><>>><")).rstrip() for row in rows]
+    if hidden := len(ranked) - len(shown):
+        lines.append(f"  {'':{widths[0]}}  and {hidden} more")
+    return lines
+
+
+def _columns(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def _aligned(text: str, width: int, side: str) -> str:
+    padding = " " * (width - _columns(text))
+    return padding + text if side == ">" else text + padding
+
+
+def _wrapped(text: str, lead: str) -> list[str]:
+    indent = " " * len(lead)
+    return textwrap.wrap(
+        one_line(text), WIDTH, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False
+    )

@@ -1,0 +1,137 @@
+"""The two families of comparisons, and the further questions that the verdict asks."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ensembench.metrics import METRICS, Metric
+from ensembench.outcomes import Prediction
+from ensembench.splits.split import Split
+from ensembench.stats.evaluation import BASELINE, Comparison, Standing
+from ensembench.stats.evidence import Evidence, Sample
+from ensembench.stats.inference import ALPHA, Estimate, holm, holm_against_best
+from ensembench.stats.resampling import optimism, table_weights
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The entries that have a score, best first."""
+
+    metric: str
+    evidence: Evidence
+    ranked: Sequence[Standing]
+    samples: Mapping[str, Sample]
+
+    @property
+    def judge(self) -> Metric:
+        return METRICS[self.metric]
+
+    @property
+    def winner(self) -> Standing:
+        return self.ranked[0]
+
+    def difference(self, model: str, reference: str) -> Estimate:
+        return self.evidence.difference(self.samples[model], self.samples[reference])
+
+    def conclude(self, model: str, reference: str, estimate: Estimate, p: float) -> Comparison:
+        ahead = self.judge.sign * estimate.value > 0
+        return Comparison(
+            model,
+            reference,
+            estimate.value,
+            estimate.low,
+            estimate.high,
+            p,
+            "unclear" if p >= ALPHA else "better" if ahead else "worse",
+        )
+
+
+def against_baseline(contest: Contest) -> list[Comparison]:
+    if BASELINE not in contest.samples:
+        return []
+    names = [standing.name for standing in contest.ranked if standing.name != BASELINE]
+    estimates = [contest.difference(name, BASELINE) for name in names]
+    chance = _chance(contest)
+    p_values = [
+        max(estimate.p, _p_above_chance(contest, name, chance))
+        if chance is not None and contest.judge.sign * estimate.value > 0
+        else estimate.p
+        for name, estimate in zip(names, estimates, strict=True)
+    ]
+    return [
+        contest.conclude(name, BASELINE, estimate, p)
+        for name, estimate, p in zip(names, estimates, holm(p_values), strict=True)
+    ]
+
+
+def against_best(contest: Contest) -> list[Comparison]:
+    """The pair of the winner and the baseline is left to the other family."""
+    best = contest.winner.name
+    names = [standing.name for standing in contest.ranked[1:] if BASELINE not in (standing.name, best)]
+    estimates = [contest.difference(name, best) for name in names]
+    adjusted = holm_against_best([estimate.p for estimate in estimates])
+    return [
+        contest.conclude(name, best, estimate, p)
+        for name, estimate, p in zip(names, estimates, adjusted, strict=True)
+    ]
+
+
+def best_of_each(
+    contest: Contest, first: Sequence[Standing], second: Sequence[Standing], known: Sequence[Comparison]
+) -> Comparison:
+    """The best of one set of entries against the best of another, allowing for both being picked."""
+    pair = first[0].name, second[0].name
+    estimate = contest.difference(*pair)
+    # One pair must not get two answers in one report.
+    tested = (c.p for c in known if {c.model, c.reference} == set(pair))
+    return contest.conclude(*pair, estimate, next(tested, min(1.0, estimate.p * len(first) * len(second))))
+
+
+def largest_losses(contest: Contest, candidates: Sequence[Standing]) -> list[float]:
+    """For each candidate, the most that it may lose to the winner. The bounds hold together at 95%."""
+    tail = min(ALPHA / 2, ALPHA / max(1, len(candidates)))
+    # Models that agree on every row so far may still differ on up to 3 in n (the rule of three).
+    unseen = 3 / contest.evidence.bootstrap.independent if contest.judge.bounds == (0, 1) else 0.0
+    estimates = [contest.difference(contest.winner.name, candidate.name) for candidate in candidates]
+    bounds = [contest.judge.sign * estimate.value + estimate.reach(tail) for estimate in estimates]
+    return [math.inf if math.isnan(bound) else max(bound, unseen) for bound in bounds]
+
+
+def corrected_for_selection(contest: Contest) -> float:
+    if len(contest.ranked) < 2:
+        return math.nan
+    sign, samples = contest.judge.sign, [contest.samples[standing.name] for standing in contest.ranked]
+    drawn = sign * np.array([sample.drawn for sample in samples])
+    left_out = sign * np.array([sample.left_out for sample in samples])
+    return float(np.clip(contest.winner.mean - sign * optimism(drawn, left_out, 0), *contest.judge.bounds))
+
+
+def _chance(contest: Contest) -> Sample | None:
+    """A second hurdle, for the metrics on which a model can pass the baseline without reading a feature.
+
+    Random guesses have a higher macro F1 than a constant, but the same balanced accuracy.
+    On a skewed target the median has a lower MAE than the mean.
+    """
+    evidence = contest.evidence
+    if contest.metric == "f1_macro":
+        return evidence.sample("balanced_accuracy", contest.samples[BASELINE].predictions)
+    if contest.metric == "mae":
+        return evidence.sample("mae", [_median(evidence, split) for split in evidence.splits])
+    return None
+
+
+def _median(evidence: Evidence, split: Split) -> Prediction:
+    table = evidence.table
+    weights = table_weights(table, split.train)
+    median = np.quantile(table.target[split.train], 0.5, weights=weights, method="inverted_cdf")
+    return Prediction(np.full(len(split.test), median))
+
+
+def _p_above_chance(contest: Contest, name: str, chance: Sample) -> float:
+    sample = contest.samples[name]
+    if sample.metric != chance.metric:
+        sample = contest.evidence.sample(chance.metric, sample.predictions)
+    estimate = contest.evidence.difference(sample, chance)
+    return estimate.p if METRICS[chance.metric].sign * estimate.value > 0 else 1.0

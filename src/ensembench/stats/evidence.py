@@ -1,0 +1,123 @@
+"""Picks the interval and the test that suit the way a dataset was split."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ensembench.arrays import Array
+from ensembench.data.table import Table
+from ensembench.metrics import METRICS
+from ensembench.outcomes import Prediction
+from ensembench.splits.split import Split
+from ensembench.stats.inference import Estimate, corrected_t, mcnemar, student, wilson
+from ensembench.stats.resampling import Bootstrap, plan_bootstrap
+
+Method = Literal["corrected_t", "mcnemar", "bootstrap_rows", "bootstrap_groups", "bootstrap_blocks"]
+
+RESAMPLES_FOR_TESTS = 1000
+RESAMPLES_FOR_SELECTION = 300
+ROUNDING = 1e-12
+"""Relative differences below this come from the order of a sum."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One model's results on one metric."""
+
+    metric: str
+    predictions: tuple[Prediction, ...]
+    per_split: Array
+    drawn: Array
+    left_out: Array
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The splits on which the ranking metric is defined, and what can be concluded from them."""
+
+    table: Table
+    splits: tuple[Split, ...]
+    bootstrap: Bootstrap
+
+    def method(self, metric: str) -> Method:
+        if len(self.splits) > 1:
+            return "corrected_t"
+        if self.table.times is not None:
+            return "bootstrap_blocks"
+        if self.bootstrap.independent < len(self.bootstrap.rows):
+            return "bootstrap_groups"
+        return "mcnemar" if metric == "accuracy" and self.table.weights is None else "bootstrap_rows"
+
+    def sample(
+        self, metric: str, predictions: Sequence[Prediction], per_split: Array | None = None
+    ) -> Sample:
+        if per_split is None:
+            judge, plan = METRICS[metric], self.bootstrap
+            per_split = np.array(
+                [
+                    judge.compute(truth, np.asarray(judge.read(prediction)), tally.weights)
+                    for truth, prediction, tally in zip(plan.truths, predictions, plan.tallies, strict=True)
+                ]
+            )
+        return Sample(metric, tuple(predictions), per_split, *self.bootstrap.scores(metric, predictions))
+
+    def level(self, sample: Sample) -> Estimate:
+        """A model's own score."""
+        size = float(np.abs(sample.per_split).max())
+        estimate = self._estimate(sample.metric, sample.per_split, sample.drawn, size)
+        if sample.metric == "accuracy" and (self.method("accuracy") == "mcnemar" or estimate.error == 0):
+            return wilson(estimate.value, self.bootstrap.independent)
+        low, high = np.clip([estimate.low, estimate.high], *METRICS[sample.metric].bounds).tolist()
+        return dataclasses.replace(estimate, low=low, high=high)
+
+    def difference(self, first: Sample, second: Sample) -> Estimate:
+        """The first model's score less the second's."""
+        if self.method(first.metric) == "mcnemar":
+            truth = self.bootstrap.truths[0]
+            right, other = first.predictions[0].point == truth, second.predictions[0].point == truth
+            return mcnemar(int((right & ~other).sum()), int((other & ~right).sum()), len(truth))
+        size = float(np.abs([first.per_split, second.per_split]).max())
+        differences = first.per_split - second.per_split
+        differences[np.abs(differences) <= ROUNDING * size] = 0
+        return self._estimate(first.metric, differences, first.drawn - second.drawn, size)
+
+    def _estimate(self, metric: str, per_split: Array, drawn: Array, size: float) -> Estimate:
+        if np.ptp(per_split) > ROUNDING * size:
+            tested = sum(len(split.test) for split in self.splits)
+            return corrected_t(per_split, tested / sum(non_test_rows(split) for split in self.splits))
+        # One split, or splits that agree exactly: their spread says nothing, so the rows must.
+        value, drawn = float(per_split.mean()), drawn[np.isfinite(drawn)]
+        units = int(self.bootstrap.units.max()) + 1
+        if units < 2 or len(drawn) < 2:
+            return Estimate(value)
+        error = float(drawn.std(ddof=1)) * math.sqrt(units / (units - 1))
+        degrees = self._class_degrees() if METRICS[metric].classes_count_alike else units - 1
+        if error > ROUNDING * size or value == 0 or degrees < 1:
+            return student(value, error if error > ROUNDING * size else 0.0, min(degrees, units - 1))
+        # Every unit tells the same story, which is no more than a sign test can make of them.
+        return dataclasses.replace(student(value, 0.0, degrees), p=2.0 ** (1 - units))
+
+    def _class_degrees(self) -> float:
+        """Satterthwaite's degrees of freedom for a mean over classes, were all classes equally noisy."""
+        labels, classes = self.table.target[self.bootstrap.rows], len(self.table.classes)
+        held = np.flatnonzero(np.bincount(self.bootstrap.units * classes + labels))
+        units = np.bincount(held % classes).astype(float)
+        units = units[units > 1]
+        if len(units) < 2:
+            return 0.0
+        return float((1 / units).sum() ** 2 / (1 / (units**2 * (units - 1))).sum())
+
+
+def non_test_rows(split: Split) -> int:
+    """Out of fold, the validation rows are training rows too."""
+    return len(split.train) + (0 if split.inner else len(split.validation))
+
+
+def gather_evidence(table: Table, splits: Sequence[Split], seed: int) -> Evidence:
+    resamples = RESAMPLES_FOR_TESTS if len(splits) == 1 else RESAMPLES_FOR_SELECTION
+    bootstrap = plan_bootstrap(table, [split.test for split in splits], resamples, seed)
+    return Evidence(table, tuple(splits), bootstrap)

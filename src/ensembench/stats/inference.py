@@ -1,0 +1,89 @@
+"""Intervals, tests and adjustments, on plain numbers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from ensembench.arrays import Array
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval. The ends are NaN where the data allow no interval."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    p: float = 1.0
+    """Two-sided and unadjusted, against a true value of 0."""
+    error: float = math.nan
+    degrees: float = math.inf
+
+    def reach(self, tail: float) -> float:
+        """How far from `value` a bound lies that is passed with probability `tail`."""
+        return self.error * float(special.stdtrit(self.degrees, 1 - tail))
+
+
+def student(value: float, error: float, degrees: float) -> Estimate:
+    if degrees < 1 or not math.isfinite(error):
+        return Estimate(value)
+    reach = Estimate(value, error=error, degrees=degrees).reach(ALPHA / 2)
+    p = 2 * float(special.stdtr(degrees, -abs(value) / error)) if error else float(value == 0)
+    return Estimate(value, value - reach, value + reach, p, error, degrees)
+
+
+def corrected_t(values: Array, test_to_train: float) -> Estimate:
+    """The mean over splits whose training rows overlap.
+
+    The plain standard error treats splits as independent and finds differences
+    that are not there (Nadeau and Bengio, 2003).
+    """
+    error = math.sqrt(values.var(ddof=1) * (1 / len(values) + test_to_train))
+    return student(float(values.mean()), error, len(values) - 1)
+
+
+def mcnemar(only_first: int, only_second: int, rows: int) -> Estimate:
+    """The difference of two accuracies on the same rows, from the rows that only one model gets right.
+
+    The test is exact. The interval is Bonett and Price's (2012), which keeps a width when few rows differ.
+    """
+    differing = only_first + only_second
+    p = min(1.0, 2 * float(special.bdtr(min(only_first, only_second), differing, 0.5))) if differing else 1.0
+    first, second = (only_first + 1) / (rows + 2), (only_second + 1) / (rows + 2)
+    error = math.sqrt((first + second - (first - second) ** 2) / (rows + 2))
+    shrunk = student(first - second, error, math.inf)
+    value = (only_first - only_second) / rows
+    return Estimate(value, max(-1.0, min(shrunk.low, value)), min(1.0, max(shrunk.high, value)), p, error)
+
+
+def wilson(share: float, rows: int) -> Estimate:
+    """Wilson's interval for a proportion, which keeps a width at 0 and 1."""
+    pull = float(special.ndtri(1 - ALPHA / 2)) ** 2 / rows
+    centre = (share + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * max(share * (1 - share), 0) + pull**2 / 4) / (1 + pull)
+    return Estimate(share, min(share, centre - reach), max(share, centre + reach))
+
+
+def _step_down(p_values: Sequence[float], factors: Array) -> list[float]:
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(p_values))
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(np.asarray(p_values)[order] * factors))
+    return adjusted.tolist()
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    return _step_down(p_values, np.arange(len(p_values), 0, -1))
+
+
+def holm_against_best(p_values: Sequence[float]) -> list[float]:
+    """Holm's steps for comparisons with a winner that was picked from the same scores.
+
+    Any of the models still in contention could have come first, so each step counts all pairs among them.
+    """
+    rivals = np.arange(len(p_values), 0, -1)
+    return _step_down(p_values, rivals * (rivals + 1) / 2)

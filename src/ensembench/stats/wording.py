@@ -1,0 +1,73 @@
+"""Numbers and lists as the verdict, the pages and the terminal write them."""
+
+import math
+from collections.abc import Sequence
+
+MISSING = "–"
+
+
+def decimals_for(value: float, reach: float) -> int:
+    """Enough decimals for three digits of a score and two of its interval's half-width, within reason."""
+    if not math.isfinite(value) or value == 0:
+        return 3
+    of_value = 2 - math.floor(math.log10(abs(value)))
+    of_reach = 1 - math.floor(math.log10(reach)) if reach > 0 else of_value
+    return max(0, min(max(of_value, of_reach), of_value + 1))
+
+
+def number(value: float, decimals: int | None = None, signed: bool = False) -> str:
+    if not math.isfinite(value):
+        return MISSING
+    decimals = decimals_for(value, 0) if decimals is None else decimals
+    sign = "+" if signed and value else ""
+    if value and (decimals > 7 or abs(value) >= 1e10):
+        return f"{value:{sign}.3g}"
+    return f"{value:{sign}z,.{min(decimals, 7)}f}"
+
+
+def span(low: float, high: float, decimals: int, signed: bool = False) -> str:
+    if math.isnan(low):
+        return MISSING
+    return f"{number(low, decimals, signed)} to {number(high, decimals, signed)}"
+
+
+def p_value(p: float) -> str:
+    if p < 0.001:
+        return "< 0.001"
+    return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def p_clause(p: float) -> str:
+    return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
+
+
+def duration(seconds: float) -> str:
+    if math.isnan(seconds):
+        return MISSING
+    if seconds < 0.001:
+        return "< 1 ms"
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 99.95 else f"{seconds:,.0f} s"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 6, last: str = "and") -> str:
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the rest of `macro F1` alone."""
+    return text[:1].upper() + text[1:]
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    """Without line breaks or control characters, and cut in the middle, as names often differ at the end."""
+    text = "".join(" " if ord(c) < 32 or 127 <= ord(c) < 160 or c in "\ufffe\uffff" else c for c in text)
+    if most is None or len(text) <= most:
+        return text
+    return f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
