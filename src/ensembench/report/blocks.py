@@ -62,10 +62,11 @@ class Code:
 
 @dataclass(frozen=True)
 class Aside:
-    """Folded away on the screen."""
+    """Can be folded away on the screen."""
 
     title: str
     blocks: tuple["Block", ...]
+    unfolded: bool = False
 
 
 Block = Text | Verdict | Warnings | Grid | Gallery | Code | Aside

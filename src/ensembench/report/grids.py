@@ -148,7 +148,7 @@ def overview(evaluations: Sequence[Evaluation]) -> Grid:
         Field("Metric", lambda e: Cell(METRICS[e.metric].title), numeric=False),
         Field("Score", of_winner(lambda e, s: figure_cell(s.mean, e.decimals))),
         Field("95% interval", of_winner(lambda e, s: _span_cell(s.low, s.high, e.decimals))),
-        Field("Not told from the best", of_winner(lambda e, _: figure_cell(len(e.rivals), 0))),
+        Field("Others that may be as good", of_winner(lambda e, _: figure_cell(len(e.rivals), 0))),
         Field("Beat the baseline", of_winner(beating)),
         Field("Rows", lambda e: figure_cell(e.design.rows, 0)),
     ]

@@ -48,7 +48,7 @@ def _about(column: str, message: str) -> str:
     return message if column in message else f"{column}: {message}"
 
 
-def _findings(evaluations: Sequence[Evaluation]) -> Iterator[Block]:
+def _findings(evaluations: Sequence[Evaluation], alone: bool = False) -> Iterator[Block]:
     rows = [(e.name, finding) for e in evaluations for finding in e.findings]
     if not rows:
         return
@@ -58,7 +58,7 @@ def _findings(evaluations: Sequence[Evaluation]) -> Iterator[Block]:
         (Column("Dataset"), Column("Column"), Column("Finding"))[first:],
         tuple((Cell(name), Cell(f.column), Cell(f.message, strong=f.serious))[first:] for name, f in rows),
     )
-    yield Aside(f"{counted(len(rows), 'finding')} in the data", (grid,))
+    yield Aside(f"{counted(len(rows), 'finding')} in the data", (grid,), alone and len(rows) <= MAX_WARNINGS)
 
 
 def _capped(warnings: Sequence[str]) -> Iterator[Block]:
@@ -82,7 +82,7 @@ def _dataset(study: Study, evaluation: Evaluation) -> Iterator[Block]:
     )
     yield verdict
     yield from _capped(_warnings(evaluation))
-    yield from _findings([evaluation])
+    yield from _findings([evaluation], alone=len(study.evaluations) == 1)
     yield grids.leaderboard(evaluation)
     inapplicable = [
         f"No {analysis} analysis of {model}: {result.reason}"
@@ -161,7 +161,7 @@ def _provenance(study: Study) -> Iterator[Section]:
     yield Section("Provenance", "provenance", blocks)
 
 
-SECTIONS = (_summary, _across, _datasets, _method, _provenance)
+SECTIONS = (_summary, _datasets, _across, _method, _provenance)
 
 
 def compose(study: Study) -> list[Section]:

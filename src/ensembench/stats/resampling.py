@@ -14,6 +14,8 @@ from ensembench.outcomes import Prediction
 MAX_UNITS = 500
 """More rows or groups than this are dealt at random into as many bundles, which leaves the variance of a
 sum as it was and makes the cost of a resample independent of the table's size."""
+MAX_COPIED_UNITS = 10_000
+"""A split is quicker with a copy of only its own units' draws, but very many splits must share one array."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,11 @@ def plan_bootstrap(table: Table, tests: Sequence[Array], resamples: int, seed: i
     unit_of[rows] = units
     tallies = []
     for test in tests:
-        present = np.bincount(unit_of[test], minlength=count) > 0
-        columns = (np.cumsum(present) - 1)[unit_of[test]]
-        tallies.append(Tally(table_weights(table, test), columns, by_unit[present].T))
+        columns, draws = unit_of[test], by_unit
+        present = np.bincount(columns, minlength=count) > 0
+        if present.sum() * len(tests) <= MAX_COPIED_UNITS:
+            columns, draws = (np.cumsum(present) - 1)[columns], by_unit[present]
+        tallies.append(Tally(table_weights(table, test), columns, draws.T))
     return Bootstrap(tuple(table.target[test] for test in tests), tuple(tallies), rows, units, independent)
 
 

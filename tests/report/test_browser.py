@@ -1,0 +1,83 @@
+import dataclasses
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from ensembench.report.figures.draw import draw
+from ensembench.stats.evaluate import evaluate
+
+pytestmark = pytest.mark.services
+QUIET = (
+    "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
+)
+OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    executable = shutil.which("chromium")
+    assert executable, "These tests need Chromium on the PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=QUIET.split())
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens `index.html` with nothing beside it, and fails on any error or further request."""
+    context, problems, file = browser.new_context(offline=True), [], tmp_path / "index.html"
+
+    def open_page(files, width=1280):
+        file.write_bytes(files["index.html"])
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("pageerror", problems.append)
+        page.on("request", lambda request: request.url == file.as_uri() or problems.append(request.url))
+        page.goto(file.as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert not problems
+
+
+@pytest.fixture(scope="module")
+def crowded(make_trial, make_report):
+    """Forty models with long names, on thirty datasets."""
+    models = tuple(f"gradient_boosted_trees_with_a_long_name_{number}" for number in range(40))
+    first = evaluate(make_trial("dataset_0", models))
+    others = [dataclasses.replace(first, name=f"a_dataset_with_a_long_name_{n}") for n in range(1, 30)]
+    return make_report([first, *others], {first.name: draw(first)})
+
+
+def test_every_figure_loads_and_names_stay_text(visit, awkward_report):
+    page = visit(awkward_report)
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 20
+    assert page.locator("h1").inner_text() == "<b>x"
+
+
+def test_a_click_on_a_heading_sorts_by_value_with_blanks_last(visit, make_report, plain):
+    table = visit(make_report([plain])).locator("section > .grid table").first
+    by_time = [standing.name for standing in sorted(plain.ranked, key=lambda standing: standing.fit_seconds)]
+    for expected in (by_time, by_time[::-1]):
+        table.get_by_role("button", name="Fit").click()
+        names = [text.split()[0] for text in table.locator("td:nth-child(2)").all_inner_texts()]
+        assert names == [*expected, "broken"]
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_a_crowded_report_fits_the_screen_and_its_navigation_reaches_the_end(visit, crowded, width):
+    page = visit(crowded, width)
+    page.evaluate("for (const aside of document.querySelectorAll('details')) aside.open = true")
+    assert page.evaluate(OVERFLOW) == 0
+    page.locator("nav a.dataset").last.click()
+    assert 0 <= page.locator("section.dataset h2").last.bounding_box()["y"] < 150
+
+
+def test_paper_gets_everything_within_its_width(visit, crowded):
+    page = visit(crowded, width=688)  # A4, less the margins.
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.evaluate(OVERFLOW) == 0
+    assert page.locator("details:not([open])").count() == 0
+    assert not page.locator("nav").is_visible()
