@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from ensembench.outcomes import Outcome
+from ensembench.report.exports import export, unguarded
 from ensembench.report.terminal import summary
 from ensembench.stats.evaluate import evaluate
 from ensembench.store import archive
@@ -130,6 +131,13 @@ def test_a_spreadsheet_finds_no_formula_and_other_cells_are_untouched(awkward_re
     assert {row["dataset"] for row in rows(awkward_report, "timings.csv")} == {"<b>x", "'=1+1"}
     assert min(float(row["difference"]) for row in rows(awkward_report, "comparisons.csv")) < 0
     assert "=1+1" in json.loads(awkward_report["metrics.json"])
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.text("'=+-@1a \t\",\n", max_size=4))
+def test_a_guarded_name_can_be_read_back(plain, name):
+    files = {path: text.encode() for path, text in export([dataclasses.replace(plain, name=name)]).items()}
+    assert unguarded(rows(files, "leaderboard.csv")[0]["dataset"]) == name
 
 
 def test_one_dataset_is_rendered_without_the_heavy_libraries(plain, tmp_path):

@@ -38,6 +38,22 @@ def test_intervals_over_folds_use_the_ratio_of_test_to_all_other_rows(make_trial
     assert (tree.low, tree.high) == pytest.approx(stats.t.interval(0.95, 14, np.mean(scores), error))
 
 
+def test_five_folds_find_a_clear_difference_among_many_models_but_never_beyond_the_corrected_t(
+    make_trial, flipped
+):
+    target = np.arange(5000) % 2
+    models = {"best": flipped(target, 0.1, 99)} | {
+        f"m{seed}": flipped(target, 0.16, seed) for seed in range(12)
+    }
+    evaluation = evaluate(make_trial(target, models))
+    plain = []
+    for comparison in (c for c in evaluation.comparisons if c.reference == "best"):
+        gaps = np.subtract(*(evaluation.standing(n).scores["accuracy"] for n in (comparison.model, "best")))
+        plain.append(2 * stats.t.sf(abs(gaps.mean()) / math.sqrt(gaps.var(ddof=1) * (1 / 5 + 1 / 4)), 4))
+        assert plain[-1] * (1 - 1e-9) <= comparison.p < 0.05
+    assert len(plain) == 12
+
+
 def test_one_test_set_is_compared_by_mcnemar(make_trial, flipped):
     good, poor = flipped(TARGET, 0.1, 0), flipped(TARGET, 0.2, 1)
     evaluation = evaluate(make_trial(TARGET, {"good": good, "poor": poor}, fixed_test_rows=200))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.datasets import make_moons
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold
@@ -10,7 +11,7 @@ from statsmodels.stats.contingency_tables import mcnemar as reference_mcnemar
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from ensembench.stats.inference import corrected_t, holm, holm_against_best, mcnemar, wilson
+from ensembench.stats.inference import corrected_t, holm, holm_against_best, mcnemar, steadied_t, wilson
 
 quick = settings(derandomize=True, max_examples=30, deadline=None, database=None)
 p_values = st.lists(st.floats(0, 1), min_size=1, max_size=12)
@@ -31,6 +32,14 @@ def test_corrected_t_matches_scikit_learns_model_comparison_example():
     assert estimate.value / estimate.error == pytest.approx(0.7503, abs=1e-4)
     assert estimate.p / 2 == pytest.approx(0.2274, abs=1e-4)
     assert (estimate.low, estimate.high) == pytest.approx((-0.016445, 0.036445), abs=1e-6)
+
+
+def test_the_steadied_test_runs_from_the_rows_variance_to_the_corrected_t():
+    values = np.array([0.9, 1.1, 1.0, 0.7, 1.3])
+    plain = corrected_t(values, 0.25)
+    assert steadied_t(values, 0.25, 0, 499).p == pytest.approx(plain.p)
+    floored = steadied_t(values, 0.25, 1.0, 499)
+    assert floored.p == pytest.approx(2 * stats.t.sf(1 / np.sqrt(1 / 5 + 0.25), 499))
 
 
 def test_mcnemar_matches_the_published_value():

@@ -11,7 +11,8 @@ from typing import Any
 from ensembench.stats.evaluation import Evaluation
 
 Rows = Iterator[tuple[Any, ...]]
-FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# Text that looks guarded already is guarded once more, so that reading back is never ambiguous.
+FORMULA = re.compile(r"'*(\s*[=+\-@]|\t)")
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -78,5 +79,14 @@ def _cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     # A spreadsheet would run a formula. The apostrophe is its own sign for plain text.
-    guard = "'" if FORMULA.match(value) and not NUMBER.fullmatch(value) else ""
-    return guard + re.sub(r"\r\n?", "\n", value)
+    text = re.sub(r"\r\n?", "\n", value)
+    return f"'{text}" if _needs_guard(text) else text
+
+
+def unguarded(cell: str) -> str:
+    """The text that a CSV cell was written from."""
+    return cell[1:] if cell.startswith("'") and _needs_guard(cell[1:]) else cell
+
+
+def _needs_guard(text: str) -> bool:
+    return bool(FORMULA.match(text)) and not NUMBER.fullmatch(text)

@@ -37,11 +37,15 @@ class Study:
 
 def _warnings(evaluation: Evaluation) -> list[str]:
     failures = [
-        f"{f'The {f.analysis} analysis of ' if f.analysis else ''}{f.model} "
+        f"{f'The {_spelt(f.analysis)} of ' if f.analysis else ''}{f.model} "
         f"{grids.STATUS_WORDS[f.status].lower()}: {f.reason}"
         for f in evaluation.failures
     ]
     return [_about(f.column, f.message) for f in evaluation.findings if f.serious] + failures
+
+
+def _spelt(analysis: str) -> str:
+    return f"{analysis.replace('_', '-')} analysis"
 
 
 def _about(column: str, message: str) -> str:
@@ -49,16 +53,15 @@ def _about(column: str, message: str) -> str:
 
 
 def _findings(evaluations: Sequence[Evaluation], alone: bool = False) -> Iterator[Block]:
-    rows = [(e.name, finding) for e in evaluations for finding in e.findings]
+    rows = [(e.name, finding) for e in evaluations for finding in e.findings if not finding.serious]
     if not rows:
         return
-    rows.sort(key=lambda row: not row[1].serious)
     first = 0 if len(evaluations) > 1 else 1
     grid = Grid(
         (Column("Dataset"), Column("Column"), Column("Finding"))[first:],
-        tuple((Cell(name), Cell(f.column), Cell(f.message, strong=f.serious))[first:] for name, f in rows),
+        tuple((Cell(name), Cell(f.column), Cell(f.message))[first:] for name, f in rows),
     )
-    yield Aside(f"{counted(len(rows), 'finding')} in the data", (grid,), alone and len(rows) <= MAX_WARNINGS)
+    yield Aside(f"{counted(len(rows), 'note')} on the data", (grid,), alone and len(rows) <= MAX_WARNINGS)
 
 
 def _capped(warnings: Sequence[str]) -> Iterator[Block]:
@@ -85,7 +88,7 @@ def _dataset(study: Study, evaluation: Evaluation) -> Iterator[Block]:
     yield from _findings([evaluation], alone=len(study.evaluations) == 1)
     yield grids.leaderboard(evaluation)
     inapplicable = [
-        f"No {analysis} analysis of {model}: {result.reason}"
+        f"No {_spelt(analysis)} of {model}: {result.reason}"
         for analysis, results in evaluation.analyses.items()
         for model, result in results.items()
         if result.status == "not_applicable"

@@ -12,7 +12,7 @@ from ensembench.splits.split import Split
 from ensembench.stats.evaluation import BASELINE, Comparison, Standing
 from ensembench.stats.evidence import Evidence, Sample
 from ensembench.stats.inference import ALPHA, Estimate, holm, holm_against_best
-from ensembench.stats.resampling import optimism, table_weights
+from ensembench.stats.resampling import mean_of_defined, optimism, table_weights
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,9 @@ class Contest:
     def difference(self, model: str, reference: str) -> Estimate:
         return self.evidence.difference(self.samples[model], self.samples[reference])
 
-    def conclude(self, model: str, reference: str, estimate: Estimate, p: float) -> Comparison:
-        ahead = self.judge.sign * estimate.value > 0
+    def conclude(self, model: str, reference: str, estimate: Estimate, adjusted: float) -> Comparison:
+        # Nothing is called a difference while its own interval holds 0.
+        p, ahead = max(adjusted, estimate.p), self.judge.sign * estimate.value > 0
         return Comparison(
             model,
             reference,
@@ -55,9 +56,9 @@ def against_baseline(contest: Contest) -> list[Comparison]:
     estimates = [contest.difference(name, BASELINE) for name in names]
     chance = _chance(contest)
     p_values = [
-        max(estimate.p, _p_above_chance(contest, name, chance))
+        max(estimate.far_tail.p, _p_above_chance(contest, name, chance))
         if chance is not None and contest.judge.sign * estimate.value > 0
-        else estimate.p
+        else estimate.far_tail.p
         for name, estimate in zip(names, estimates, strict=True)
     ]
     return [
@@ -71,7 +72,7 @@ def against_best(contest: Contest) -> list[Comparison]:
     best = contest.winner.name
     names = [standing.name for standing in contest.ranked[1:] if BASELINE not in (standing.name, best)]
     estimates = [contest.difference(name, best) for name in names]
-    adjusted = holm_against_best([estimate.p for estimate in estimates])
+    adjusted = holm_against_best([estimate.far_tail.p for estimate in estimates])
     return [
         contest.conclude(name, best, estimate, p)
         for name, estimate, p in zip(names, estimates, adjusted, strict=True)
@@ -86,16 +87,21 @@ def best_of_each(
     estimate = contest.difference(*pair)
     # One pair must not get two answers in one report.
     tested = (c.p for c in known if {c.model, c.reference} == set(pair))
-    return contest.conclude(*pair, estimate, next(tested, min(1.0, estimate.p * len(first) * len(second))))
+    return contest.conclude(
+        *pair, estimate, next(tested, min(1.0, estimate.far_tail.p * len(first) * len(second)))
+    )
 
 
 def largest_losses(contest: Contest, candidates: Sequence[Standing]) -> list[float]:
     """For each candidate, the most that it may lose to the winner. The bounds hold together at 95%."""
-    tail = min(ALPHA / 2, ALPHA / max(1, len(candidates)))
+    tail = ALPHA / max(1, len(candidates))
     # Models that agree on every row so far may still differ on up to 3 in n (the rule of three).
     unseen = 3 / contest.evidence.bootstrap.independent if contest.judge.bounds == (0, 1) else 0.0
     estimates = [contest.difference(contest.winner.name, candidate.name) for candidate in candidates]
-    bounds = [contest.judge.sign * estimate.value + estimate.reach(tail) for estimate in estimates]
+    bounds = [
+        contest.judge.sign * estimate.value + max(estimate.reach(ALPHA / 2), estimate.far_tail.reach(tail))
+        for estimate in estimates
+    ]
     return [math.inf if math.isnan(bound) else max(bound, unseen) for bound in bounds]
 
 
@@ -103,8 +109,8 @@ def corrected_for_selection(contest: Contest) -> float:
     if len(contest.ranked) < 2:
         return math.nan
     sign, samples = contest.judge.sign, [contest.samples[standing.name] for standing in contest.ranked]
-    drawn = sign * np.array([sample.drawn for sample in samples])
-    left_out = sign * np.array([sample.left_out for sample in samples])
+    drawn = sign * np.array([mean_of_defined(sample.drawn) for sample in samples])
+    left_out = sign * np.array([mean_of_defined(sample.left_out) for sample in samples])
     return float(np.clip(contest.winner.mean - sign * optimism(drawn, left_out, 0), *contest.judge.bounds))
 
 
@@ -134,4 +140,4 @@ def _p_above_chance(contest: Contest, name: str, chance: Sample) -> float:
     if sample.metric != chance.metric:
         sample = contest.evidence.sample(chance.metric, sample.predictions)
     estimate = contest.evidence.difference(sample, chance)
-    return estimate.p if METRICS[chance.metric].sign * estimate.value > 0 else 1.0
+    return estimate.far_tail.p if METRICS[chance.metric].sign * estimate.value > 0 else 1.0

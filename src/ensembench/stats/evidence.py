@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -13,13 +14,14 @@ from ensembench.data.table import Table
 from ensembench.metrics import METRICS
 from ensembench.outcomes import Prediction
 from ensembench.splits.split import Split
-from ensembench.stats.inference import Estimate, corrected_t, mcnemar, student, wilson
-from ensembench.stats.resampling import Bootstrap, plan_bootstrap
+from ensembench.stats.inference import Estimate, corrected_t, mcnemar, steadied_t, student, wilson
+from ensembench.stats.resampling import Bootstrap, mean_of_defined, plan_bootstrap
 
 Method = Literal["corrected_t", "mcnemar", "bootstrap_rows", "bootstrap_groups", "bootstrap_blocks"]
 
 RESAMPLES_FOR_TESTS = 1000
 RESAMPLES_FOR_SELECTION = 300
+FEW_SPLITS = 10
 ROUNDING = 1e-12
 """Relative differences below this come from the order of a sum."""
 
@@ -32,6 +34,7 @@ class Sample:
     predictions: tuple[Prediction, ...]
     per_split: Array
     drawn: Array
+    """Splits by resamples, as is `left_out`."""
     left_out: Array
 
 
@@ -83,24 +86,41 @@ class Evidence:
         size = float(np.abs([first.per_split, second.per_split]).max())
         differences = first.per_split - second.per_split
         differences[np.abs(differences) <= ROUNDING * size] = 0
-        return self._estimate(first.metric, differences, first.drawn - second.drawn, size)
+        drawn = first.drawn - second.drawn
+        estimate = self._estimate(first.metric, differences, drawn, size)
+        degrees = self._row_degrees(first.metric) - len(self.splits) + 1
+        if len(self.splits) >= FEW_SPLITS or np.ptp(differences) <= ROUNDING * size or degrees < 1:
+            return estimate
+        row_variance = float(np.nan_to_num(mean_of_defined((drawn.T - differences).ravel() ** 2)))
+        steadied = steadied_t(differences, self._test_to_train, row_variance, degrees)
+        return dataclasses.replace(estimate, steadied=steadied)
 
     def _estimate(self, metric: str, per_split: Array, drawn: Array, size: float) -> Estimate:
         if np.ptp(per_split) > ROUNDING * size:
-            tested = sum(len(split.test) for split in self.splits)
-            return corrected_t(per_split, tested / sum(non_test_rows(split) for split in self.splits))
+            return corrected_t(per_split, self._test_to_train)
         # One split, or splits that agree exactly: their spread says nothing, so the rows must.
-        value, drawn = float(per_split.mean()), drawn[np.isfinite(drawn)]
-        units = int(self.bootstrap.units.max()) + 1
-        if units < 2 or len(drawn) < 2:
+        value, means, degrees = float(per_split.mean()), mean_of_defined(drawn), self._row_degrees(metric)
+        means = means[np.isfinite(means)]
+        if degrees < 1 or len(means) < 2:
             return Estimate(value)
-        error = float(drawn.std(ddof=1)) * math.sqrt(units / (units - 1))
-        degrees = self._class_degrees() if METRICS[metric].classes_count_alike else units - 1
-        if error > ROUNDING * size or value == 0 or degrees < 1:
-            return student(value, error if error > ROUNDING * size else 0.0, min(degrees, units - 1))
+        error = float(means.std(ddof=1)) * math.sqrt(self._units / (self._units - 1))
+        if error > ROUNDING * size:
+            return student(value, error, degrees)
         # Every unit tells the same story, which is no more than a sign test can make of them.
-        return dataclasses.replace(student(value, 0.0, degrees), p=2.0 ** (1 - units))
+        return dataclasses.replace(student(value, 0.0, degrees), p=2.0 ** (1 - self._units) if value else 1.0)
 
+    @cached_property
+    def _test_to_train(self) -> float:
+        return sum(len(split.test) for split in self.splits) / sum(map(non_test_rows, self.splits))
+
+    @cached_property
+    def _units(self) -> int:
+        return int(self.bootstrap.units.max()) + 1
+
+    def _row_degrees(self, metric: str) -> float:
+        return min(self._units - 1, self._class_degrees if METRICS[metric].classes_count_alike else math.inf)
+
+    @cached_property
     def _class_degrees(self) -> float:
         """Satterthwaite's degrees of freedom for a mean over classes, were all classes equally noisy."""
         labels, classes = self.table.target[self.bootstrap.rows], len(self.table.classes)

@@ -23,6 +23,13 @@ class Estimate:
     """Two-sided and unadjusted, against a true value of 0."""
     error: float = math.nan
     degrees: float = math.inf
+    steadied: "Estimate | None" = None
+    """See `steadied_t`."""
+
+    @property
+    def far_tail(self) -> "Estimate":
+        """The estimate to use where many comparisons share the 5%."""
+        return self.steadied or self
 
     def reach(self, tail: float) -> float:
         """How far from `value` a bound lies that is passed with probability `tail`."""
@@ -45,6 +52,20 @@ def corrected_t(values: Array, test_to_train: float) -> Estimate:
     """
     error = math.sqrt(values.var(ddof=1) * (1 / len(values) + test_to_train))
     return student(float(values.mean()), error, len(values) - 1)
+
+
+def steadied_t(values: Array, test_to_train: float, row_variance: float, row_degrees: float) -> Estimate:
+    """`corrected_t` for few splits, whose own variance is too rough to reach the tails that Holm needs.
+
+    The variance that sampling the test rows must cause is known well. It is a floor for the
+    splits' variance, and only the excess is as rough as the splits are few (Satterthwaite, 1946).
+    """
+    excess = max(0.0, float(values.var(ddof=1)) - row_variance)
+    variance = row_variance + excess
+    degrees = 1 / (
+        (row_variance / variance) ** 2 / row_degrees + (excess / variance) ** 2 / (len(values) - 1)
+    )
+    return student(float(values.mean()), math.sqrt(variance * (1 / len(values) + test_to_train)), degrees)
 
 
 def mcnemar(only_first: int, only_second: int, rows: int) -> Estimate:

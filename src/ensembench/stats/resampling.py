@@ -33,7 +33,7 @@ class Bootstrap:
     """How many rows, groups or blocks there were before bundling."""
 
     def scores(self, metric: str, predictions: Sequence[Prediction]) -> tuple[Array, Array]:
-        """The mean score over splits in each resample, and on the rows that it left out."""
+        """Splits by resamples: the scores in each resample, and on the rows that it left out."""
         judge = METRICS[metric]
         with np.errstate(all="ignore"):
             per_split = np.array(
@@ -42,9 +42,15 @@ class Bootstrap:
                     for truth, prediction, tally in zip(self.truths, predictions, self.tallies, strict=True)
                 ]
             )
-            defined = np.isfinite(per_split)
-            drawn, left_out = np.split(np.where(defined, per_split, 0).sum(axis=0) / defined.sum(axis=0), 2)
+        drawn, left_out = np.split(per_split, 2, axis=1)
         return drawn, left_out
+
+
+def mean_of_defined(values: Array) -> Array:
+    """Along the first axis; NaN where nothing is defined."""
+    defined = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(defined, values, 0).sum(axis=0) / defined.sum(axis=0)
 
 
 def plan_bootstrap(table: Table, tests: Sequence[Array], resamples: int, seed: int) -> Bootstrap:

@@ -185,8 +185,8 @@ def write(sheet: Sheet, x: float, y: float, text: str, **style: Any) -> None:
 def add_axes(sheet: Sheet, left: float, bottom: float, width: float, height: float) -> Axes:
     total = sheet.bbox.height
     axes = sheet.add_axes((left / WIDTH, bottom / total, width / WIDTH, height / total))
-    for axis, length in ((axes.xaxis, width / 46), (axes.yaxis, height / 28)):
-        axis.set_major_locator(MaxNLocator(int(np.clip(length, 3, 6)), steps=[1, 2, 5, 10]))
+    for axis, length in ((axes.xaxis, width / 34), (axes.yaxis, height / 21)):
+        axis.set_major_locator(MaxNLocator(int(np.clip(length, 3, 6)), steps=[1, 2, 2.5, 5, 10]))
         axis.set_major_formatter(FuncFormatter(tick_label))
         # Fixing the unused label's place spares a pass over the ticks.
         axis.set_label_coords(0, 0)

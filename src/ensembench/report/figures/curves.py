@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ensembench.arrays import Array
 from ensembench.metrics import METRICS
@@ -14,6 +14,7 @@ from ensembench.report.families import BAGGED, family_of
 from ensembench.report.figures import canvas
 from ensembench.report.figures.canvas import ACCENT, DASHED, INK, MUTED, Chart, Key, Sheet
 from ensembench.stats.evaluation import BASELINE, Curve, Evaluation
+from ensembench.stats.resampling import mean_of_defined
 from ensembench.stats.wording import listed, number
 
 MAX_PANELS = 8
@@ -53,7 +54,7 @@ def learning(evaluation: Evaluation) -> Iterator[Chart]:
     if not curves:
         return
     name, first = curves[0]
-    test = _mean_of_defined(first.test)
+    test = mean_of_defined(first.test)
     caption = (
         f"Scores after learning from fewer rows. A test curve that has not levelled off may gain from more. "
         f"From {first.rows[0]:,.0f} to {first.rows[-1]:,.0f} rows, {name} goes from "
@@ -76,6 +77,11 @@ def _pair(axes: Axes, x: Array, train: Array | None, held_out: Array, colour: st
         axes.plot(x, train, color=MUTED, linewidth=0.9, linestyle=DASHED)
     axes.plot(x, held_out, color=colour, marker="o" if len(x) <= 10 else "", markersize=3.5)
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+    if len(x) > 2 and np.median(x) < x[-1] / 4 and x[-1] >= 10 * x[0] > 0:
+        # Sizes that were spaced by ratios.
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter(FuncFormatter(canvas.tick_label))
+        axes.minorticks_off()
 
 
 def _curves(evaluation: Evaluation, curves: Sequence[Curve], held_out: str) -> Sheet:
@@ -99,13 +105,9 @@ def _limits(curves: Sequence[Curve]) -> tuple[float, float]:
     return canvas.padded(np.concatenate([part[len(part) // 25 :] for part in parts]), 0.08)
 
 
-def _mean_of_defined(scores: Array) -> Array:
-    return np.ma.masked_invalid(scores).mean(axis=0).filled(np.nan)
-
-
 def _learning(evaluation: Evaluation, curves: Sequence[tuple[str, LearningCurve]]) -> Sheet:
     sheet, panels = canvas.small_panels([name for name, _ in curves], _keys("test rows"))
-    means = [(_mean_of_defined(curve.train), _mean_of_defined(curve.test)) for _, curve in curves]
+    means = [(mean_of_defined(curve.train), mean_of_defined(curve.test)) for _, curve in curves]
     limits = canvas.padded(np.concatenate([part for pair in means for part in pair]))
     for axes, (name, curve), (train, test) in zip(panels, curves, means, strict=True):
         _pair(axes, curve.rows, train, test, family_of(evaluation.standing(name)).colour)

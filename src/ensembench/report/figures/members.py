@@ -35,7 +35,7 @@ def weights(evaluation: Evaluation) -> Iterator[Chart]:
         "Each member's share of a vote, or how much a blender relies on it, averaged over the splits. "
         "Members that err alike can stand in for one another, so a small share need not mean a poor model."
     )
-    paint = partial(heatmap, matrix, matrix.values / (np.nanmax(matrix.values) or 1), "{:.0%}".format)
+    paint = partial(heatmap, matrix, matrix.values / max(0.5, np.nanmax(matrix.values)), "{:.0%}".format)
     yield Chart("weights", "Weights of the members", caption, paint)
 
 
