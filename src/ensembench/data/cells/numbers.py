@@ -1,0 +1,95 @@
+"""Numbers as people write them: 1,234.5, 1.234,5, (12), 12-, $12, 12 kg."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensembench.arrays import Array
+from ensembench.data.cells.text import NO_TEXT, Cells, filled, folded, matches, without_markers
+from ensembench.errors import SettingError
+
+_OTHER_MARK = {".": ",", ",": "."}
+_AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_WITH_UNIT = r"^[-+(]?[\d.,' ]*\d\)?(?P<unit> ?[^\d\s.,:/()-][^\d]{0,11}[23]?)$"
+_REWRITES = (
+    (r"[−–]", "-"),
+    (r" ?[\p{Sc}%] ?", ""),
+    (r"^\((.*)\)$", r"-\1"),
+    (r"^([^-]+)-$", r"-\1"),
+    (r"^([+-]) ", r"\1"),
+    ("∞", "inf"),
+)
+
+
+def _pattern(mark: str) -> str:
+    gap = f"[{_OTHER_MARK[mark]} '’]"
+    whole = rf"(\d+|[1-9]\d{{0,2}}({gap}\d{{3}})+|[1-9]\d?({gap}\d\d)+{gap}\d{{3}})"
+    return rf"(?i)^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)$"
+
+
+def parse(text: Cells, decimal: str | None, unit: str = "") -> Array:
+    """The numbers, NaN for other cells. `decimal` decides only for cells that both marks would fit."""
+    bare = _bare(text, unit)
+    if decimal is None and (ambiguous := matches(bare, _AMBIGUOUS)).any():
+        cell = bare[int(np.argmax(ambiguous))].as_py()
+        raise SettingError(
+            "decimal",
+            f"{cell} can be read with a decimal mark or a thousands separator, and no other number shows "
+            'which. Set `decimal: "."` or `decimal: ","`, or save the file without thousands separators '
+            "and with commas between cells.",
+        )
+    values = np.full(len(text), np.nan)
+    for mark in (decimal or ".", _OTHER_MARK[decimal or "."]):
+        fits = matches(bare, _pattern(mark)) & np.isnan(values)
+        digits = pc.replace_substring_regex(bare.filter(fits), f"[{_OTHER_MARK[mark]} '’]", "")
+        values[fits] = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
+    return values
+
+
+def parse_plain(text: Cells, decimal: str | None) -> Cells | None:
+    """What `parse` gives, many times faster, for a column of bare numbers. None for any other column."""
+    for foreign in {".": "", ",": ".", None: ".,"}[decimal]:
+        if pc.any(pc.match_substring(text, foreign)).as_py():
+            return None
+    # A cast that fails is slow, so the first cells show whether it is worth trying.
+    for tidy in (lambda cells: cells, without_markers):
+        try:
+            _cast(tidy(text[:64]), decimal)
+            return _cast(tidy(text), decimal)
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def _cast(text: Cells, decimal: str | None) -> Cells:
+    return (pc.replace_substring(text, ",", ".") if decimal == "," else text).cast(pa.float64())
+
+
+def mark_votes(text: Cells, unit: str = "") -> tuple[int, int]:
+    """How many cells are numbers only with a decimal point, and how many only with a decimal comma."""
+    bare = _bare(text.filter(matches(text, "[.,]")), unit)
+    point, comma = matches(bare, _pattern(".")), matches(bare, _pattern(","))
+    return int(np.sum(point & ~comma)), int(np.sum(comma & ~point))
+
+
+def shared_unit(text: Cells) -> str:
+    """The one unit that follows the column's numbers, if there is one."""
+    bare = _bare(text, "")
+    units = pc.struct_field(pc.extract_regex(bare, _WITH_UNIT), "unit").drop_null()
+    spellings = pc.unique(units).to_pylist()
+    if len({spelling.strip() for spelling in spellings}) != 1:
+        return ""
+    # Beside bare numbers, a lone letter is a code (12A) or a multiple (12k) rather than a unit.
+    is_lone_letter = len(spellings[0]) == 1 or spellings[0].strip() in ("k", "M", "bn", "million")
+    return "" if is_lone_letter and len(units) < filled(bare).sum() else str(spellings[0].strip())
+
+
+def _bare(text: Cells, unit: str) -> Cells:
+    bare = folded(text)
+    if unit:
+        shortened = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(bare, 0, -len(unit)))
+        bare = pc.if_else(pc.ends_with(bare, unit), shortened, bare)
+    if matches(bare, r"[^\d.,e-]|-$").any():
+        for pattern, replacement in _REWRITES:
+            bare = pc.replace_substring_regex(bare, pattern, replacement)
+    return pc.if_else(pc.equal(bare, ""), NO_TEXT, bare)

@@ -1,0 +1,163 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import clevercsv
+import pyarrow as pa
+import pyarrow.csv
+
+from ensembench.data import limits
+from ensembench.data.cells.text import TEXT
+from ensembench.data.reading import layout
+from ensembench.data.reading.decoding import WINDOWS, text_of
+from ensembench.data.reading.packed import unpacked
+from ensembench.data.reading.stream import Batch, Request, Stream, batch_rows
+from ensembench.data.table import Finding
+from ensembench.errors import UserError
+
+SEPARATORS = ",;\t|"
+DIALECT_SAMPLE_CHARACTERS = 20_000
+BLOCK_BYTES = 4 << 20
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE_BYTES))
+
+
+@dataclass(frozen=True)
+class _Body:
+    path: Path
+    encoding: str
+    separator: str
+    skipped_lines: int
+    width: int
+
+
+def read(path: Path, encoding: str, request: Request) -> Stream:
+    with text_of(path, encoding) as file:
+        lines = list(islice(_lines(file), layout.HEAD_ROWS))
+    separator = request.separator or _separator(lines, request)
+    with text_of(path, encoding) as file:
+        head = list(islice(_records(file, separator), layout.HEAD_ROWS))
+    header = layout.find_header([row for _, row in head], request.names)
+    limits.check_shape(0, len(header.names))
+    findings = header.findings
+    if encoding == WINDOWS and request.encoding is None:
+        message = (
+            "The file is not Unicode, and was read as Windows-1252. If names look wrong, set `encoding`."
+        )
+        findings.append(Finding("", "encoding", message))
+    body = _Body(path, encoding, separator, head[header.body - 1][0], len(header.names))
+    # Arrow would keep the quotes of a cell that has a space before them.
+    is_padded = separator == " " or any(f'{separator} "' in line for line in lines)
+    batches = layout.data_rows(_forgiving(body, 0) if is_padded else _quick(body), header.names, findings)
+    return Stream(header.names, batches, separator, is_laid_out=True, findings=findings)
+
+
+def _separator(lines: list[str], request: Request) -> str:
+    if lines and lines[0].lstrip('"').lower().startswith("sep="):
+        return lines[0].lstrip('"')[4]
+    marks = dict.fromkeys(SEPARATORS + (request.usual_separator or ""))
+    candidates = [mark for mark in marks if 2 * sum(mark in line for line in lines) > _count_filled(lines)]
+    if len(candidates) > 1:
+        known = {mark: _known_names(lines, mark, request) for mark in candidates}
+        candidates = [mark for mark in candidates if known[mark] == max(known.values())]
+    if candidates == [","] and _is_one_column(lines):
+        return ";"
+    if len(candidates) < 2:
+        return candidates[0] if candidates else ","
+    sample = "".join(lines[: max(3, DIALECT_SAMPLE_CHARACTERS // max(map(len, lines)))])
+    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+    return str(dialect.delimiter) if dialect and dialect.delimiter else candidates[0]
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Whether the commas are decimal marks: a name without one, above nothing but numbers."""
+    return "," not in lines[0] and all(re.fullmatch(r"[-+]?\d*(,\d+)?\s*", line) for line in lines[1:])
+
+
+def _count_filled(lines: list[str]) -> int:
+    return sum(bool(line.strip()) for line in lines)
+
+
+def _known_names(lines: list[str], separator: str, request: Request) -> int:
+    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    return layout.find_header(rows, request.names).known
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    while line := file.readline(limits.LONGEST_LINE_BYTES):
+        if len(line) == limits.LONGEST_LINE_BYTES:
+            raise UserError(f"a line is longer than {limits.LONGEST_LINE_BYTES:,} bytes, which is the limit.")
+        yield line
+
+
+def _records(file: TextIO, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the number of the line that it ends on."""
+    reader = csv.reader(_lines(file), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        yield reader.line_num, row
+
+
+def _quick(body: _Body) -> Iterator[Batch]:
+    """Arrow's parser, for as long as every row has the header's length."""
+    names = [str(number) for number in range(body.width)]
+    rows = 0
+    try:
+        with unpacked(body.path) as file:
+            for batch in pyarrow.csv.open_csv(
+                file,
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=max(BLOCK_BYTES, 4096 * body.width),
+                    skip_rows=body.skipped_lines,
+                    column_names=names,
+                    encoding="utf8" if body.encoding == "utf_8" else body.encoding,
+                ),
+                pyarrow.csv.ParseOptions(delimiter=body.separator, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, TEXT), null_values=[""], strings_can_be_null=True
+                ),
+            ):
+                if len(batch) and _swallows_rows(batch.columns[-1][-1].as_py() or "", body):
+                    break
+                rows += len(batch)
+                yield batch.columns
+            else:
+                return
+    except pa.ArrowInvalid:
+        pass
+    yield from _forgiving(body, rows)
+
+
+def _forgiving(body: _Body, rows_read: int) -> Iterator[Batch]:
+    """Python's parser, which can fill short rows and name the line of a fault."""
+    with text_of(body.path, body.encoding) as file:
+        records = (record for record in _records(file, body.separator) if record[0] > body.skipped_lines)
+        unread = islice((record for record in records if record[1]), rows_read, None)
+        rows = (_fitted(row, line, body) for line, row in unread)
+        while chunk := list(islice(rows, batch_rows(body.width))):
+            yield [pa.array([cell or None for cell in column], TEXT) for column in zip(*chunk, strict=True)]
+
+
+def _fitted(row: list[str], line: int, body: _Body) -> list[str]:
+    if _swallows_rows(row[-1], body):
+        start = line - len(row[-1].splitlines()) + 1
+        raise UserError(f'the quote (") that opens on line {start:,} is never closed.')
+    if len(row) != body.width and row[0].startswith(("# ", "```")):
+        return [""] * body.width
+    if any(cell.strip() for cell in row[body.width :]):
+        raise UserError(
+            f"line {line:,} has {len(row)} cells, but the header has {body.width}. Put quotes around a cell "
+            f"that holds {body.separator!r}, name every column, or set `separator`."
+        )
+    return row[: body.width] + [""] * (body.width - len(row))
+
+
+def _swallows_rows(cell: str, body: _Body) -> bool:
+    """Whether a row's last cell holds whole rows, as it does after a quote that is never closed."""
+    return "\n" in cell and cell.splitlines()[-1].count(body.separator) >= max(body.width - 1, 1)

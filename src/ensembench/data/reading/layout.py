@@ -1,0 +1,134 @@
+"""Finding the table among what people put around it: titles, units, gaps and totals."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensembench.arrays import Array
+from ensembench.data.cells.labels import loose_key
+from ensembench.data.cells.text import TEXT, Cells, as_text, counted, filled, flags, listed, without_markers
+from ensembench.data.reading.stream import Batch
+from ensembench.data.table import Finding
+from ensembench.errors import UserError
+
+HEAD_ROWS = 100
+LONGEST_FOOTER = 10
+_NUMERIC = re.compile(r"[\W_]*\d[\d\W_]*([eE][-+]?\d+)?")
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal|итого|合計|合计|总计):?")
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    body: int
+    """The position of the first row below the header and its units."""
+    known: int
+    """How many of the expected names it has."""
+    findings: list[Finding]
+
+
+def find_header(head: Sequence[Sequence[str]], expected: Iterable[str]) -> Header:
+    """The first full row with the most expected names, else the first row as full as the table's rows."""
+    rows = {at: [cell.strip() for cell in row] for at, row in enumerate(head) if any(map(str.strip, row))}
+    if not rows:
+        raise UserError("it is empty.")
+    sizes = {at: sum(map(bool, row)) for at, row in rows.items()}
+    usual = max(Counter(sizes.values()).items(), key=lambda item: (item[1], item[0]))[0]
+    keys = set(map(loose_key, expected))
+    # A header may leave an index column unnamed; a line of prose is never one for several columns.
+    full = [at for at in rows if sizes[at] >= max(usual - 1, min(usual, 2))]
+    known = {
+        at: len(keys.intersection(loose_key(cell) for cell in rows[at] if cell)) for at in _wordy(rows, full)
+    }
+    if any(known.values()):
+        position = max(known, key=lambda at: known[at])
+    else:
+        position = next(at for at in full if sizes[at] >= usual or not rows[at][0])
+    findings = []
+    if above := [" ".join(filter(None, row)) for at, row in rows.items() if at < position]:
+        findings.append(_skipped(f"{counted(len(above), 'line')} above the header", above))
+    body = position + 1
+    below = [at for at in rows if at > position]
+    if below and _is_units(rows[below[0]], [rows[at] for at in below[1:21]]):
+        body = below[0] + 1
+        findings.append(_skipped("the row of units below the header", list(filter(None, rows[below[0]]))))
+    return Header(rows[position], body, known.get(position, 0), findings)
+
+
+def _wordy(rows: dict[int, list[str]], positions: list[int]) -> list[int]:
+    """Rows that can be the header: the first few, and later ones that have no number."""
+    return positions[:3] + [at for at in positions[3:] if not any(map(_NUMERIC.fullmatch, rows[at]))]
+
+
+def _is_units(row: list[str], later: list[list[str]]) -> bool:
+    """Whether the row has no number, and words of its own where the rows below have numbers."""
+    if not later or any(map(_NUMERIC.fullmatch, row)):
+        return False
+    over_numbers = []
+    for at, cell in enumerate(row):
+        column = [other[at] for other in later if at < len(other) and other[at]]
+        if sum(bool(_NUMERIC.fullmatch(other)) for other in column) > len(column) / 2:
+            over_numbers.append(cell)
+        elif cell in column:
+            return False
+    return bool(filled(without_markers(pa.array(over_numbers, TEXT))).any())
+
+
+def _skipped(what: str, cells: list[str]) -> Finding:
+    return Finding("", "layout", f"Skipped {what}: {listed(cells, 3)}.")
+
+
+def data_rows(batches: Iterable[Batch], names: list[str], findings: list[Finding]) -> Iterator[Batch]:
+    """Without empty rows, repeats of the header, and totals and notes at the end."""
+    last: Batch | None = None
+    for batch in batches:
+        unwanted = _rows_equal_to(batch, [None] * len(names)) | _rows_equal_to(batch, names)
+        if unwanted.any():
+            batch = [cells.filter(~unwanted) for cells in batch]
+        if last is not None and len(batch[0]) <= LONGEST_FOOTER:
+            batch = [pa.concat_arrays(pair) for pair in zip(last, batch, strict=True)]
+        elif last is not None:
+            yield last
+        last = batch
+    if last is not None:
+        end = len(last[0])
+        while end > max(2, len(last[0]) - LONGEST_FOOTER) and (what := _footer(last, end - 1)):
+            end -= 1
+            findings.append(_skipped(f"{what} below the table", list(filter(None, _row(last, end)))))
+        yield [cells[:end] for cells in last]
+
+
+def _rows_equal_to(batch: Batch, row: Sequence[str | None]) -> Array:
+    equal = np.ones(len(batch[0]), bool)
+    for cells, wanted in zip(batch, row, strict=True):
+        text = as_text(cells)
+        equal &= flags(pc.equal(text, wanted)) if wanted else ~filled(text)
+        if not equal.any():
+            break
+    return equal
+
+
+def _row(batch: Batch, position: int) -> list[str | None]:
+    return [as_text(cells[position : position + 1])[0].as_py() for cells in batch]
+
+
+def _footer(batch: Batch, position: int) -> str | None:
+    row = _row(batch, position)
+    words = [
+        (cells, cell) for cells, cell in zip(batch, row, strict=True) if cell and not _NUMERIC.fullmatch(cell)
+    ]
+    if len(words) != 1 or not _occurs_once(*words[0]):
+        return None
+    if _TOTAL.fullmatch(words[0][1]):
+        return "a row of totals"
+    is_prose = re.search(r": |^\*|( \S+){3}", words[0][1])
+    return "a note" if is_prose and len(row) > 2 and not any(row[1:]) else None
+
+
+def _occurs_once(cells: Cells, cell: str) -> bool:
+    return bool(flags(pc.equal(as_text(cells), cell)).sum() == 1)

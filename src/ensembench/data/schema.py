@@ -1,0 +1,80 @@
+"""How the user's columns become a table's values. Exported models pickle `Schema` under this path."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ensembench.arrays import Array
+from ensembench.data.cells.labels import loose_key, match_names
+from ensembench.data.cells.text import Cells, from_series, listed
+from ensembench.data.columns import Column, convert
+from ensembench.data.table import Feature, Finding
+from ensembench.errors import UserError
+
+RANDOM = "random"
+BLOCK_CELLS = 1 << 19
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    """The columns that new rows must have."""
+    dtype: str
+    """float32 where that holds the training values exactly, else float64."""
+    random_column: bool = False
+    """Whether a feature of random numbers follows. New rows get its mean."""
+    separator: str | None = None
+    """The training file's. A new file with the same one is taken to have its decimal mark too."""
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def features(self) -> tuple[Feature, ...]:
+        own = tuple(feature for column in self.columns for feature in column.features())
+        return (*own, Feature(RANDOM, RANDOM)) if self.random_column else own
+
+
+def to_values(schema: Schema, frame: pd.DataFrame) -> tuple[Array, tuple[Finding, ...]]:
+    """New rows as the models take them, and what in them had to be treated as missing."""
+    positions = find_columns(schema.columns, [str(name).strip() for name in frame.columns])
+    cells = {name: from_series(frame.iloc[:, position]) for name, position in positions.items()}
+    features, findings = converted(schema.columns, cells)
+    if schema.random_column:
+        features.append(np.full(len(frame), 0.5))
+    values = np.empty((len(frame), len(features)), schema.dtype)
+    fill(values, features)
+    return values, tuple(findings)
+
+
+def find_columns(columns: Sequence[Column], present: Sequence[str]) -> dict[str, int]:
+    """Where each column is among the names present."""
+    positions = match_names((column.name for column in columns), present)
+    if lacking := [column.name for column in columns if column.name not in positions]:
+        keys = list(map(loose_key, present))
+        if keys.count(loose_key(lacking[0])) > 1:
+            raise UserError(f"the header has {lacking[0]!r} more than once. Give each column its own name.")
+        raise UserError(
+            f"the rows lack the column{'s' * (len(lacking) > 1)} {listed(lacking, 20)}, which the training rows "
+            f"had. They have {listed(present, 10)}."
+        )
+    return positions
+
+
+def converted(columns: Sequence[Column], cells: Mapping[str, Cells]) -> tuple[list[Array], list[Finding]]:
+    """The values of each feature."""
+    features, findings = [], []
+    for column in columns:
+        values, found = convert(column, cells[column.name])
+        features += column.expand(values)
+        findings += found
+    return features, findings
+
+
+def fill(values: Array, features: Sequence[Array]) -> None:
+    """Copy features into the columns of a matrix, in blocks of rows that fit the cache."""
+    largest = np.finfo(values.dtype).max
+    step = max(1024, BLOCK_CELLS // len(features))
+    for start in range(0, len(values), step):
+        block = np.array([feature[start : start + step] for feature in features])
+        values[start : start + step] = (block.clip(-largest, largest) if block.dtype.kind == "f" else block).T
