@@ -16,6 +16,7 @@ TASK_METRICS: dict[Task, tuple[str, ...]] = {
     "regression": get_args(RegressionMetric),
 }
 AnalysisName = Literal["bias_variance", "learning_curve", "importance"]
+ANALYSES: tuple[str, ...] = get_args(AnalysisName)
 
 
 def invalid(place: str, message: str) -> PydanticCustomError:

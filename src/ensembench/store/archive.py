@@ -1,7 +1,9 @@
 """Dataclasses on disk, as a zip of one JSON document and `.npy` arrays. Nothing is pickled."""
 
 import dataclasses
+import io
 import json
+import os
 import struct
 import zipfile
 import zlib
@@ -22,6 +24,7 @@ T = TypeVar("T")
 
 DOCUMENT = "content.json"
 MAP_FROM_BYTES = 8 << 20
+UNREADABLE = (zipfile.BadZipFile, OSError, KeyError, ValueError, EOFError, RuntimeError, zlib.error)
 
 
 class DamagedError(UserError):
@@ -56,20 +59,36 @@ def save(path: Path, value: Any) -> None:
                 write_array(member, array, allow_pickle=False)
 
 
-def load(path: Path, shape: type[T]) -> T:
-    """Read back what `save` wrote. Arrays are checked against their CRC, and large ones are mapped."""
+def load(path: Path, shape: type[T], part: str | None = None) -> T:
+    """Read back what `save` wrote, or one entry of a saved mapping. Every byte read is checked by its CRC."""
     try:
         with zipfile.ZipFile(path) as archive:
 
             def restore(item: dict[str, Any]) -> Any:
                 return _read_array(path, archive, item["$array"]) if item.keys() == {"$array"} else item
 
-            document = json.loads(archive.read(DOCUMENT), object_hook=restore)
-    except (zipfile.BadZipFile, KeyError, ValueError, EOFError, NotImplementedError) as error:
+            text = archive.read(DOCUMENT)
+            document = json.loads(text, object_hook=None if part else restore)
+            content = (
+                json.loads(json.dumps(document["content"][part]), object_hook=restore)
+                if part
+                else document["content"]
+            )
+    except UNREADABLE as error:
         raise DamagedError(path) from error
     if document["format"] > FORMAT_VERSION:
         raise UserError(f"{path} was written by a newer ensembench. Upgrade ensembench to read it.")
-    return _adapter(shape).validate_python(document["content"])  # type: ignore[arg-type]
+    return _adapter(shape).validate_python(content)  # type: ignore[arg-type]
+
+
+def exists(path: str) -> bool:
+    """Whether an archive is there and ends as a zip does, which a truncated one does not."""
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - planning calls this for every result.
+            file.seek(-22, os.SEEK_END)
+            return file.read(4) == b"PK\x05\x06"
+    except OSError:
+        return False
 
 
 def is_intact(path: Path) -> bool:
@@ -77,7 +96,7 @@ def is_intact(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (zipfile.BadZipFile, OSError, ValueError, EOFError, NotImplementedError, RuntimeError):
+    except UNREADABLE:
         return False
 
 
@@ -87,8 +106,6 @@ def _adapter(shape: type[T]) -> TypeAdapter[T]:
 
 
 def _read_array(path: Path, archive: zipfile.ZipFile, name: str) -> "Array":
-    import io
-
     import numpy as np
 
     member = archive.getinfo(name)

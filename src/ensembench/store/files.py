@@ -14,9 +14,13 @@ UNFINISHED_SUFFIX = ".unfinished"
 
 
 def digest(*parts: Any) -> str:
-    """A short key for JSON-like values. The order of a mapping's keys does not matter."""
-    text = json.dumps(parts, sort_keys=True, default=str)
+    """A short key for JSON-like values and dataclasses. The order of a mapping's keys does not matter."""
+    text = json.dumps(parts, sort_keys=True, default=_plain)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _plain(value: Any) -> Any:
+    return vars(value) if hasattr(value, "__dict__") else str(value)
 
 
 def file_sha256(path: Path) -> str:

@@ -1,0 +1,3 @@
+from ensembench.cli import main
+
+raise SystemExit(main())

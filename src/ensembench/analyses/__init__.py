@@ -1,0 +1,1 @@
+"""Analyses that need fits of their own."""

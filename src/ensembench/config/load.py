@@ -1,0 +1,93 @@
+"""Reading a study file, with faults told as a place, a cause and a way out."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError
+
+from ensembench.config.study import Study
+from ensembench.errors import UserError, suggest
+
+DEFAULT_CONFIG = Path("config/config.yaml")
+MAX_FAULTS_SHOWN = 5
+
+
+def load_study(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Study:
+    """The study in `paths`, later files and then `overrides` laid over earlier ones."""
+    given: dict[str, Any] = {"name": paths[0].stem}
+    for layer in [*map(read_yaml, paths), overrides or {}]:
+        given = _merged(given, layer)
+    return validate_study(given, str(paths[-1]))
+
+
+def validate_study(given: Mapping[str, Any], origin: str) -> Study:
+    try:
+        return Study.model_validate(given)
+    except ValidationError as error:
+        # A value that may have several types fails once for each; the first says enough.
+        faults: dict[str, str] = {}
+        for details in error.errors():
+            faults.setdefault(_place(details, given), _cause(details))
+        lines = [f"{origin}: {place}: {cause}" for place, cause in faults.items()]
+        raise UserError("\n".join(lines[:MAX_FAULTS_SHOWN])) from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    # YAML 1.2, as DVC reads it: 1e-3 is a number, `no` can name a column, and a repeated key is an error.
+    try:
+        content = YAML(typ="safe", pure=True).load(path.read_bytes())
+    except OSError as error:
+        raise UserError(f"{path}: cannot read this study file ({error.strerror}).") from None
+    except MarkedYAMLError as error:
+        cause = re.sub(r" with value .*", ".", str(error.problem), flags=re.DOTALL)
+        raise UserError(f"{path}: line {error.problem_mark.line + 1}: {cause}") from None
+    if not isinstance(content, dict):
+        raise UserError(f"{path}: a study file holds settings such as `datasets:`, and this one has none.")
+    return content
+
+
+def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(under)
+    for key, value in over.items():
+        both_nest = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merged(merged[key], value) if both_nest else value
+    return merged
+
+
+def _place(details: ErrorDetails, given: Any) -> str:
+    """The path to a fault through the user's own keys, without the type names that pydantic adds."""
+    steps = []
+    for step in details["loc"]:
+        if isinstance(given, Mapping) and step in given:
+            steps.append(str(step))
+            given = given[step]
+    if details["type"] == "missing":
+        steps.append(str(details["loc"][-1]))
+    return ".".join(filter(None, [*steps, details.get("ctx", {}).get("place")]))
+
+
+def _cause(details: ErrorDetails) -> str:
+    given = details["input"]
+    match details["type"]:
+        case "setting":
+            return details["msg"]
+        case "missing":
+            return "this setting is required."
+        case "literal_error":
+            allowed = re.findall("'(.*?)'", details["msg"])
+            return f"{given!r} is not allowed. {suggest(given, allowed)}"
+        case "model_type" | "dict_type":
+            return f"expected settings written as `key: value`, not {given!r}."
+        case "too_short":
+            return "this needs at least one entry."
+        case _:
+            return f"{details['msg'].replace('Input', 'this', 1)}, not {given!r}."
+
+
+def is_study_file(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")

@@ -1,0 +1,173 @@
+"""The settings of models and ensembles."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, model_validator
+
+from ensembench.config.base import Section, invalid
+from ensembench.config.dataset import Names
+from ensembench.config.kinds import ENSEMBLE_KINDS, MODEL_KINDS, model_kind
+from ensembench.errors import suggest
+
+MAX_CANDIDATES = 5000
+
+# People write these as Python or older YAML spells them, and YAML 1.2 reads them as text.
+_WORDS = {"None": None, "yes": True, "no": False}
+Value = Annotated[
+    Any, AfterValidator(lambda given: _WORDS.get(given, given) if isinstance(given, str) else given)
+]
+Choices = Annotated[list[Value], Field(min_length=1)]
+
+
+class Range(Section):
+    """A range for a random search. Whole numbers at both ends give whole numbers."""
+
+    low: int | float
+    """The smallest value."""
+    high: int | float
+    """The largest value."""
+    log: bool = False
+    """Draw evenly on a logarithmic scale."""
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise invalid("", "`low` must be below `high`, and above 0 with `log`.")
+        return self
+
+
+class TuneSettings(Section):
+    """A search whose winner is picked in each split, on its validation rows."""
+
+    grid: dict[str, Choices] = {}
+    """Try every combination of these values."""
+    random: dict[str, Choices | Range] = {}
+    """Or draw from these lists and ranges, with the study's seed."""
+    budget: int = Field(10, ge=1, le=MAX_CANDIDATES)
+    """How many random draws to make."""
+
+    @model_validator(mode="after")
+    def _has_one_search(self) -> Self:
+        if bool(self.grid) == bool(self.random):
+            raise invalid("", "give either `grid` or `random`.")
+        return self
+
+
+class LearnerSettings(Section):
+    """A model, a `base` or a `blender`."""
+
+    kind: str
+    """A [model kind](kinds.md), or the import path of a scikit-learn-compatible estimator."""
+    params: dict[str, Value] = {}
+    """Passed to the estimator under its library's own names."""
+    base: "LearnerSettings | None" = None
+    """The model inside bagging or AdaBoost."""
+    scale: bool = True
+    """`false` leaves numbers in their own units for a model that would get them standardised."""
+    early_stopping: Literal["patience", "best_round"] | bool = True
+    """`patience` (or `true`) stops once the loss stalls; `best_round` runs every round; `false` keeps all."""
+    patience: int | None = Field(None, ge=1)
+    """Rounds without improvement before stopping."""
+    loss: str | None = None
+    """For `xgboost` and `lightgbm`: the import path of `f(truth, raw) -> (gradient, hessian)`."""
+
+    @field_validator("kind")
+    @classmethod
+    def _is_known(cls, kind: str) -> str:
+        is_import_path = "." in kind and all(part.isidentifier() for part in kind.split("."))
+        if kind in ENSEMBLE_KINDS:
+            raise invalid("", f"{kind!r} combines models, so it belongs under `ensembles`.")
+        if kind not in MODEL_KINDS and not is_import_path:
+            raise invalid("", f"there is no model kind {kind!r}. {suggest(kind, MODEL_KINDS)}")
+        return kind
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        kind = model_kind(self.kind)
+        if self.base and kind.base is None and self.kind in MODEL_KINDS:
+            raise invalid("base", f"{self.kind} takes no base. Bagging and AdaBoost do.")
+        for name in sorted(self.model_fields_set & {"early_stopping", "patience"}):
+            if kind.patience is None and getattr(self, name):
+                raise invalid(name, f"{self.kind} does not stop early.")
+        if self.loss and (self.kind not in ("xgboost", "lightgbm") or "." not in self.loss):
+            raise invalid(
+                "loss",
+                "this is the import path of your own loss, for xgboost or lightgbm. "
+                "A library's built-in loss goes under `params`.",
+            )
+        return self
+
+
+class ModelSettings(LearnerSettings):
+    """One entry under `models`."""
+
+    grid: dict[str, Choices] = {}
+    """One model per combination of these parameters. `base.NAME` reaches into the base."""
+    tune: TuneSettings | None = None
+    """Search parameters within each split, and report the result as one model."""
+    timeout: float | None = Field(None, gt=0)
+    """Seconds allowed on one split. Overrides the study's."""
+
+    @model_validator(mode="after")
+    def _has_a_feasible_search(self) -> Self:
+        if self.grid and self.tune:
+            raise invalid("", "give either `grid` or `tune`, not both.")
+        count = math.prod(map(len, (self.tune.grid if self.tune else self.grid).values()))
+        if count > MAX_CANDIDATES:
+            raise invalid("", f"the grid has {count:,} combinations, and the limit is {MAX_CANDIDATES:,}.")
+        return self
+
+
+class EnsembleSettings(Section):
+    """One entry under `ensembles`."""
+
+    kind: str
+    """An [ensemble kind](kinds.md)."""
+    members: Names | None = Field(None, min_length=1)
+    """Models by name; one with a `grid` stands for all its combinations. By default every usable model."""
+    weights: tuple[NonNegativeFloat, ...] | dict[str, NonNegativeFloat] | None = None
+    """For votes: a weight per member, as a list or by name."""
+    blender: LearnerSettings | None = None
+    """For `stacking`: the model that learns from the members. By default `linear`."""
+    inputs: Literal["probabilities", "labels"] = "probabilities"
+    """For `stacking`: what the blender sees of each member."""
+    passthrough: bool = False
+    """For `stacking`: whether the blender also sees the features."""
+    steps: int = Field(50, ge=1, le=10_000)
+    """For `greedy`: how many picks to make at most."""
+
+    @field_validator("kind")
+    @classmethod
+    def _is_known(cls, kind: str) -> str:
+        if kind in MODEL_KINDS:
+            raise invalid("", f"{kind!r} is fitted on the data, so it belongs under `models`.")
+        if kind not in ENSEMBLE_KINDS:
+            raise invalid("", f"there is no ensemble kind {kind!r}. {suggest(kind, ENSEMBLE_KINDS)}")
+        return kind
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        for name in sorted(self.model_fields_set - {"kind", "members", *ENSEMBLE_KINDS[self.kind].options}):
+            raise invalid(name, f"{self.kind} has no such setting.")
+        if self.members and len(set(self.members)) < len(self.members):
+            raise invalid("members", "a member is named twice. To count one double, use `weights`.")
+        if self.weights is not None:
+            named = isinstance(self.weights, dict)
+            if len(self.weights) != len(self.members or ()) or (
+                named and set(self.weights) != set(self.members or ())
+            ):
+                raise invalid("weights", "give `members`, and one weight for each of them.")
+            if not any(self.member_weights().values()):
+                raise invalid("weights", "at least one weight must be above 0.")
+        return self
+
+    def member_weights(self) -> dict[str, float]:
+        if isinstance(self.weights, dict):
+            return self.weights
+        return dict(zip(self.members or (), self.weights or (), strict=False))
+
+    @property
+    def learns(self) -> bool:
+        """Whether it needs validation rows."""
+        return ENSEMBLE_KINDS[self.kind].learns and self.weights is None

@@ -1,0 +1,120 @@
+"""Settings with every default filled in for one task: exactly what a fit is made from, and keyed on."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ensembench.config.base import Task
+from ensembench.config.kinds import ENSEMBLE_KINDS, TUNED, Encoding, EnsembleKind, model_kind
+from ensembench.config.models import EnsembleSettings, LearnerSettings
+from ensembench.config.shape import Shape
+
+# The libraries' own stopping would draw rows that ignore groups and time, so their settings steer ours.
+LIBRARY_PATIENCE = ("n_iter_no_change", "early_stopping_rounds", "early_stopping_round")
+LIBRARY_ROUNDS = ("iterations", "num_iterations", "num_boost_round", "num_trees", "num_round", "num_rounds")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: str
+    task: Task
+    estimator: str
+    params: dict[str, Any]
+    encoding: Encoding
+    scale: bool
+    family: str
+    base: "Recipe | None" = None
+    stops: bool = False
+    """Whether the best round on held rows is kept."""
+    patience: int | None = None
+    """With `stops`, None runs every round."""
+    loss: str | None = None
+    sizes: tuple[int, ...] = ()
+    """For a sweep over trees or rounds: every count, ascending, all taken from one fit of the last."""
+
+    def seconds(self, shape: Shape) -> float:
+        """A rough cost of one fit."""
+        own = model_kind(self.kind).cost(shape, self.params)
+        if self.base and self.base.kind != "tree":
+            return max(own, self.params.get("n_estimators", 10) * self.base.seconds(shape))
+        return own
+
+    def with_params(self, **params: Any) -> "Recipe":
+        return replace(self, params=self.params | params)
+
+    def parts(self) -> list["Recipe"]:
+        return [self, *(self.base.parts() if self.base else ())]
+
+
+def make_recipe(settings: LearnerSettings, task: Task) -> Recipe:
+    kind = model_kind(settings.kind)
+    params = kind.params_for(task) | settings.params
+    stops, patience = False, None
+    if kind.patience:
+        rounds = kind.size or "max_iter"
+        for alias in LIBRARY_ROUNDS:
+            params[rounds] = params.pop(alias, params[rounds])
+        patience = settings.patience or kind.patience
+        for alias in LIBRARY_PATIENCE:
+            patience = params.pop(alias, patience)
+        stops = bool(params.pop("early_stopping", True) and settings.early_stopping and patience)
+        if not stops or settings.early_stopping == "best_round":
+            patience = None
+    base_settings = settings.base or (LearnerSettings(**kind.base) if kind.base else None)
+    base = make_recipe(base_settings, task) if base_settings else None
+    scaled_base = base is not None and base.encoding in ("scaled", "auto")
+    encoding = base.encoding if base and (scaled_base or base.encoding == "filled") else kind.encoding
+    return Recipe(
+        kind=settings.kind,
+        task=task,
+        estimator=kind.classifier if task == "classification" else kind.regressor,
+        params=params,
+        encoding=encoding,
+        scale=settings.scale and (base is None or base.scale),
+        family=kind.family,
+        base=base,
+        stops=stops,
+        patience=patience,
+        loss=settings.loss,
+    )
+
+
+@dataclass(frozen=True)
+class Mix:
+    """A recipe for combining members."""
+
+    kind: str
+    task: Task
+    lenient: bool
+    """Whether members that failed, or whose outputs do not suit it, are passed over."""
+    metric: str | None = None
+    """Set only where the metric steers it, so that ranking by another recombines nothing else."""
+    weights: tuple[float, ...] | None = None
+    blender: Recipe | None = None
+    inputs: str = "probabilities"
+    passthrough: bool = False
+    steps: int = 0
+
+    @property
+    def traits(self) -> EnsembleKind:
+        return ENSEMBLE_KINDS.get(self.kind, TUNED)
+
+    @property
+    def learns(self) -> bool:
+        return self.traits.learns and self.weights is None
+
+
+def make_mix(settings: EnsembleSettings, task: Task, metric: str, weights: tuple[float, ...] | None) -> Mix:
+    blender = None
+    if settings.kind == "stacking":
+        blender = make_recipe(settings.blender or LearnerSettings(kind="linear"), task)
+    return Mix(
+        kind=settings.kind,
+        task=task,
+        lenient=settings.members is None,
+        metric=metric if settings.kind == "weighted_vote" and weights is None else None,
+        weights=weights,
+        blender=blender,
+        inputs=settings.inputs,
+        passthrough=settings.passthrough,
+        steps=settings.steps,
+    )

@@ -1,0 +1,23 @@
+"""The study file's JSON schema, for editors."""
+
+import json
+
+from ensembench.config.base import ANALYSES
+from ensembench.config.kinds import ENSEMBLE_KINDS, MODEL_KINDS
+from ensembench.config.study import Study
+
+
+def json_schema() -> str:
+    schema = Study.model_json_schema()
+    sections = schema["$defs"]
+    # What validators accept or refuse does not show in the types, so it is added here.
+    import_path = {"type": "string", "pattern": r"^\w+(\.\w+)+$"}
+    for section in ("LearnerSettings", "ModelSettings"):
+        sections[section]["properties"]["kind"]["anyOf"] = [{"enum": list(MODEL_KINDS)}, import_path]
+    sections["EnsembleSettings"]["properties"]["kind"]["enum"] = list(ENSEMBLE_KINDS)
+    by_name = schema["properties"]["analyses"]
+    schema["properties"]["analyses"] = {
+        "description": by_name["description"],
+        "anyOf": [by_name, {"type": "array", "items": {"enum": list(ANALYSES)}}],
+    }
+    return json.dumps(schema, indent=1) + "\n"

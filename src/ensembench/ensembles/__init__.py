@@ -1,0 +1,1 @@
+"""Combining members' stored predictions."""

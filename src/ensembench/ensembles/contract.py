@@ -1,0 +1,41 @@
+"""What a combiner learns from, and what it gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ensembench.arrays import Array
+from ensembench.data.table import Table
+from ensembench.outcomes import Prediction
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The members' predictions on the validation rows. There are none for a vote that learns nothing."""
+
+    table: Table
+    rows: Array
+    predictions: Sequence[Prediction]
+    members: int
+    seed: int
+
+    @property
+    def classes(self) -> int:
+        return len(self.table.classes)
+
+    @property
+    def target(self) -> Array:
+        return self.table.target[self.rows]
+
+    @property
+    def weights(self) -> Array | None:
+        return None if self.table.weights is None else self.table.weights[self.rows]
+
+
+class Combiner(Protocol):
+    @property
+    def shares(self) -> Array | None:
+        """Each member's share of the result, where that means something."""
+
+    def apply(self, predictions: Sequence[Prediction], values: Array) -> Prediction:
+        """Combine the members' predictions for the rows whose features are `values`, each row alone."""

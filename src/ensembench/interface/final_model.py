@@ -1,0 +1,75 @@
+"""Having the workflow fit a study's winner, or a named contender, on all rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ensembench.errors import UserError, suggest
+from ensembench.interface.launch import RunFailedError, snakemake
+from ensembench.plan.dataset import DatasetPlan
+from ensembench.plan.final import plan_final
+from ensembench.plan.stamp import Stamp, read_stamp
+from ensembench.plan.study import StudyPlan
+from ensembench.store import archive
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A contender of a prepared study."""
+
+    study: StudyPlan
+    dataset: DatasetPlan
+    model: str
+
+    def fit(self, cores: int | None, relay: bool = False) -> Path:
+        output = plan_final(self.dataset, self.model)[-1].output
+        if not archive.exists(output):
+            snakemake(self.study.config, cores, [output], relay=relay)
+        return Path(output)
+
+
+def choose(
+    config: Path, dataset: str | None, model: str | None, cores: int | None, relay: bool = False
+) -> Choice:
+    """A named model needs only its table prepared. The winner needs the whole study."""
+    plan = StudyPlan([config])
+    name = pick_dataset(dataset, list(plan.study.datasets))
+    if model is None:
+        model = _finished(plan, cores, relay).winners[name]
+        if model is None:
+            raise UserError(
+                f"No model has a score on {name}, so there is no winner. See {plan.layout.report}."
+            )
+    elif not plan.is_prepared:
+        snakemake(config, cores, ["audit"], relay=relay)
+    listed = [own.name for own in plan.datasets[name].roster.contenders.values() if own.listed]
+    if model not in listed:
+        raise UserError(f"{config} has no model or ensemble {model!r} on {name}. {suggest(model, listed)}")
+    return Choice(plan, plan.datasets[name], model)
+
+
+def pick_dataset(wanted: str | None, names: list[str]) -> str:
+    if wanted is None and len(names) > 1:
+        raise UserError(f"This study has several datasets. Choose one with `dataset`: {', '.join(names)}.")
+    if wanted is not None and wanted not in names:
+        raise UserError(f"This study has no dataset {wanted!r}. {suggest(wanted, names)}")
+    return wanted or names[0]
+
+
+def matching_stamp(plan: StudyPlan) -> Stamp | None:
+    """The report's stamp if it is of the study as it now stands, even where some model failed."""
+    stamp = read_stamp(plan.layout.report) if plan.is_prepared else None
+    return stamp if stamp and stamp.key == plan.report.order.stamp.key else None
+
+
+def _finished(plan: StudyPlan, cores: int | None, relay: bool) -> Stamp:
+    if stamp := matching_stamp(plan):
+        return stamp
+    try:
+        snakemake(plan.config, cores, relay=relay)
+    except RunFailedError:
+        if matching_stamp(plan) is None:
+            raise
+    stamp = matching_stamp(plan)
+    if stamp is None:
+        raise UserError(f"{plan.config} or its data changed during the run. Run the same command again.")
+    return stamp

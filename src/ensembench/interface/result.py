@@ -1,0 +1,124 @@
+"""A finished study, for notebooks. It reads only what was stored, so it opens whatever the code is now."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+
+from ensembench.data.table import Table
+from ensembench.errors import UserError, suggest
+from ensembench.interface.final_model import choose, pick_dataset
+from ensembench.outcomes import Outcome
+from ensembench.plan.layout import REPORTS
+from ensembench.plan.stamp import Stamp
+from ensembench.report.exports import unguarded
+from ensembench.serving.labels import prediction_frame, spell
+from ensembench.splits.split import Split
+from ensembench.store import archive
+from ensembench.stored import at_size, load_results
+
+if TYPE_CHECKING:
+    from ensembench.serving.estimator import Model
+
+TEXT_COLUMNS = ("dataset", "model", "model_a", "model_b", "column", "message")
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    project: Path
+    stamp: Stamp
+
+    @property
+    def report(self) -> Path:
+        return self.project / REPORTS / self.stamp.name / "index.html"
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        return self._table("leaderboard")
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        return self._table("scores")
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        return self._table("comparisons")
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        return self._table("findings")
+
+    @property
+    def timings(self) -> pd.DataFrame:
+        return self._table("timings")
+
+    @property
+    def verdict(self) -> str:
+        several = len(self.stamp.verdicts) > 1
+        return "\n\n".join(
+            (f"{name}: " * several) + " ".join(said) for name, said in self.stamp.verdicts.items()
+        )
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        return self.stamp.failures
+
+    def winner(self, dataset: str | None = None) -> str | None:
+        return self.stamp.winners[pick_dataset(dataset, list(self.stamp.datasets))]
+
+    def predictions(self, model: str | None = None, dataset: str | None = None) -> pd.DataFrame:
+        """A model's out-of-sample predictions, the winner's by default: a line for each row and repeat.
+
+        `row` counts the source's data rows from 0, as `DataFrame.iloc` does.
+        """
+        stored = self.stamp.datasets[pick_dataset(dataset, list(self.stamp.datasets))]
+        model = model or str(self.winner(dataset))
+        if model not in stored.contenders:
+            raise UserError(f"There is no model or ensemble {model!r}. {suggest(model, stored.contenders)}")
+        if not (self.project / stored.table).exists():
+            raise UserError(f"{stored.table} is not here. Run `dvc pull`, or run the study again.")
+        table = archive.load(self.project / stored.table, Table, "table")
+        splits = archive.load(self.project / stored.splits, tuple[Split, ...], "splits")
+        contender, frames = stored.contenders[model], []
+        for number, (split, file) in enumerate(zip(splits, stored.files, strict=True)):
+            outcome = at_size(
+                load_results(str(self.project / contender.series), file, Outcome), contender.position
+            )
+            if outcome.status != "ok":
+                raise UserError(f"{model} has no predictions: {outcome.reason}")
+            known = {
+                "row": split.test if table.source_rows is None else table.source_rows[split.test],
+                "split": np.full(len(split.test), number),
+                "actual": spell(table.target[split.test], table.classes),
+            }
+            given = prediction_frame(outcome.predictions["test"], table.classes)
+            frames.append(pd.concat([pd.DataFrame(known), given], axis=1))
+        return pd.concat(frames).sort_values(["row", "split"], ignore_index=True)
+
+    def model(self, name: str | None = None, dataset: str | None = None, cores: int | None = None) -> "Model":
+        """The winner, or a named model or ensemble, fitted on all rows. It is fitted once, and then stored."""
+        from ensembench.serving.export import load_model
+
+        with contextlib.chdir(self.project):
+            choice = choose(Path(self.stamp.config), dataset, name or self.winner(dataset), cores, relay=True)
+            return load_model(choice.fit(cores, relay=True), choice.dataset, choice.model)
+
+    def _table(self, name: str) -> pd.DataFrame:
+        path = self.report.with_name(f"{name}.csv")
+        return pd.read_csv(path, converters=dict.fromkeys(TEXT_COLUMNS, unguarded))
+
+    def __repr__(self) -> str:
+        return f"{self.stamp.summary.rstrip()}\n\nReport: {self.report}"
+
+    def _repr_html_(self) -> str:
+        templates = Environment(loader=PackageLoader("ensembench.interface"), autoescape=True)
+        boards = {
+            name: rows.to_dict("records") for name, rows in self.leaderboard.groupby("dataset", sort=False)
+        }
+        return templates.get_template("result.html.j2").render(
+            stamp=self.stamp, boards=boards, report=self.report
+        )

@@ -1,0 +1,1 @@
+"""What differs between libraries when fitting: one module each, exposing a `FAMILY`."""

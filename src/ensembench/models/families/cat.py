@@ -1,0 +1,62 @@
+"""CatBoost."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from ensembench.arrays import Array
+from ensembench.models.family import Family, Lesson, stopping_curve
+from ensembench.outcomes import StoppingCurve
+
+
+def as_frame(values: Array, categories: list[int]) -> pd.DataFrame:
+    """CatBoost wants categories as whole numbers, with no blanks."""
+    frame = pd.DataFrame(values)
+    for column in categories:
+        frame[column] = frame[column].fillna(-1).astype(int)
+    return frame
+
+
+def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:
+    from catboost import Pool
+
+    framer = FunctionTransformer(as_frame, kw_args={"categories": lesson.categories})
+    train, held = (
+        None
+        if part is None
+        else Pool(framer.transform(part.values), part.target, lesson.categories, weight=part.weights)
+        for part in (lesson.rows, lesson.held)
+    )
+    estimator.set_params(thread_count=1, allow_writing_files=False)
+    estimator.fit(
+        train,
+        eval_set=held,
+        early_stopping_rounds=lesson.recipe.patience if held else None,
+        use_best_model=held is not None,
+        verbose=False,
+    )
+    pipeline = make_pipeline(framer, estimator)
+    if held is None:
+        return pipeline, None
+    history = estimator.get_evals_result()
+    name = estimator.get_all_params()["eval_metric"]
+    losses = np.array(history["validation"][name])
+    sign = 1 if losses[estimator.get_best_iteration()] == losses.min() else -1
+    learnt = history["learn"].get(name) if lesson.records_train else None
+    return pipeline, stopping_curve(
+        name if sign > 0 else f"negated {name}",
+        sign * losses,
+        None if learnt is None else sign * np.array(learnt),
+    )
+
+
+def first(pipeline: Pipeline, count: int) -> Pipeline:
+    smaller = pipeline[-1].copy()
+    smaller.shrink(count)
+    return make_pipeline(pipeline[0], smaller)
+
+
+FAMILY = Family(fit, size=lambda pipeline: pipeline[-1].tree_count_, first=first, rounds="n_estimators")

@@ -1,0 +1,38 @@
+"""Support vector machines."""
+
+from typing import Any
+
+import numpy as np
+
+from ensembench.models.calibration import CalibratedSvm, fit_sigmoid
+from ensembench.models.families import plain
+from ensembench.models.family import Family, Lesson
+from ensembench.models.rbf_svm import RbfSvc, RbfSvr
+
+
+def fit(estimator: Any, lesson: Lesson) -> tuple[Any, None]:
+    classifies = lesson.recipe.task == "classification"
+    params = {
+        name: value for name, value in lesson.recipe.params.items() if name not in ("probability", "kernel")
+    }
+    faster = RbfSvc(n_jobs=lesson.threads) if classifies else RbfSvr()
+    if estimator.kernel == "rbf" and params.keys() - {"random_state"} <= faster.get_params().keys():
+        params.pop("random_state", None)
+        estimator = faster.set_params(**params)
+    elif classifies:
+        estimator = type(estimator)(**params | {"kernel": estimator.kernel})
+    plain.fit(estimator, lesson)
+    if not classifies:
+        return estimator, None
+    estimator.set_params(decision_function_shape="ovo")
+    if lesson.held is not None:
+        slope, intercept = fit_sigmoid(estimator.decision_function(lesson.held.values), lesson.held)
+    else:
+        learnt = [
+            (other.slope, other.intercept) for other in lesson.siblings if isinstance(other, CalibratedSvm)
+        ]
+        slope, intercept = np.mean(learnt or [(1.0, 0.0)], axis=0)
+    return CalibratedSvm(estimator, slope, intercept), None
+
+
+FAMILY = Family(fit, calibrates=True, standardises_target=True)

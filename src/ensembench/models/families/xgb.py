@@ -1,0 +1,58 @@
+"""XGBoost."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from ensembench.models.families import plain
+from ensembench.models.family import Family, Lesson, stopping_curve
+from ensembench.outcomes import StoppingCurve
+
+MAXIMISED = ("auc", "aucpr", "map", "ndcg", "pre")
+
+
+def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:
+    rows, held = lesson.rows, lesson.held
+    if "eta" in lesson.recipe.params:
+        estimator.set_params(learning_rate=None)
+    if lesson.recipe.loss and lesson.recipe.task == "regression" and estimator.base_score is None:
+        # With a user's loss XGBoost would start from 0.5, however far that is from the target.
+        estimator.set_params(base_score=float(np.average(rows.target, weights=rows.weights)))
+    if lesson.categories:
+        types = ["c" if column in lesson.categories else "q" for column in range(rows.values.shape[1])]
+        estimator.set_params(enable_categorical=True, feature_types=types)
+    if held is None:
+        return plain.fit(estimator, lesson)
+    watched = [rows, held] if lesson.records_train else [held]  # XGBoost stops on the last.
+    estimator.set_params(early_stopping_rounds=lesson.recipe.patience)
+    estimator.fit(
+        rows.values,
+        rows.target,
+        sample_weight=rows.weights,
+        eval_set=[(part.values, part.target) for part in watched],
+        sample_weight_eval_set=[part.weights for part in watched],
+        verbose=False,
+    )
+    histories = list(estimator.evals_result().values())
+    name = list(histories[-1])[-1]
+    sign = -1 if name.split("@")[0] in MAXIMISED else 1
+    losses = [sign * np.array(history[name]) for history in histories]
+    curve = stopping_curve(
+        name if sign > 0 else f"negated {name}", losses[-1], losses[0] if lesson.records_train else None
+    )
+    return first(estimator, curve.best_round), curve
+
+
+def first(estimator: Any, count: int) -> Any:
+    smaller = copy.copy(estimator)
+    smaller._Booster = estimator.get_booster()[:count]
+    return smaller
+
+
+FAMILY = Family(
+    fit,
+    size=lambda estimator: estimator.get_booster().num_boosted_rounds(),
+    first=first,
+    rounds="n_estimators",
+)

@@ -1,0 +1,63 @@
+"""Out-of-bag predictions that treat a group, or the copies of a row, as one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ensembench.arrays import Array
+from ensembench.metrics import score
+from ensembench.models.fitted import Fitted, from_probabilities
+from ensembench.models.rows import Rows
+from ensembench.outcomes import Prediction
+
+ENOUGH_VOTERS = 5
+ENOUGH_ROWS = 0.95
+
+
+@dataclass(frozen=True)
+class OutOfBag:
+    prediction: Prediction
+    """A row that every tree saw gets the mean of the others."""
+    score: float
+    """Accuracy or R²."""
+    reliable: bool
+    """Whether enough trees vote on enough rows for it to stand in for inner folds."""
+
+
+def out_of_bag(fitted: Fitted, rows: Rows, groups: Array | None) -> OutOfBag | None:
+    """For the rows that `fitted` learnt from. None unless it drew bootstrap samples."""
+    bag, coding = fitted.estimator, fitted.coding
+    if fitted.recipe.family != "bagged" or not bag.bootstrap:
+        return None
+    groups = np.arange(len(rows)) if groups is None else groups
+    drawn_from = groups if rows.weights is None else groups[rows.weights > 0]
+    encoded = fitted.encoder.transform(rows.values)
+    totals = np.zeros((len(rows), 1 if coding.seen is None else len(coding.seen)))
+    voters = np.zeros(len(rows))
+    columns = getattr(bag, "estimators_features_", [slice(None)] * len(bag.estimators_))
+    for learner, drawn, own_columns in zip(bag.estimators_, bag.estimators_samples_, columns, strict=False):
+        in_bag = np.zeros(groups.max() + 1, dtype=bool)
+        in_bag[drawn_from[drawn]] = True
+        left_out = np.flatnonzero(~in_bag[groups])
+        if not len(left_out):
+            continue
+        part = encoded[left_out][:, own_columns]
+        voters[left_out] += 1
+        if coding.seen is None:
+            totals[left_out, 0] += learner.predict(part)
+        elif hasattr(learner, "predict_proba"):
+            totals[np.ix_(left_out, learner.classes_.astype(int))] += learner.predict_proba(part)
+        else:
+            totals[left_out, learner.predict(part)] += 1
+    judged = np.flatnonzero(voters)
+    if len(judged) < len(rows) / 2:
+        return None
+    totals[judged] /= voters[judged, None]
+    totals[voters == 0] = totals[judged].mean(axis=0)
+    if coding.seen is None:
+        prediction, metric = Prediction(coding.decode(totals)), "r2"
+    else:
+        prediction, metric = from_probabilities(coding.widen(totals, 0.0)), "accuracy"
+    weights = None if rows.weights is None else rows.weights[judged]
+    value = score(metric, rows.target[judged], prediction.take(judged), weights)
+    return OutOfBag(prediction, value, bool(np.mean(voters >= ENOUGH_VOTERS) >= ENOUGH_ROWS))

@@ -1,0 +1,1 @@
+"""What a study needs computed, and the key that each result is stored under. Imports stay light."""

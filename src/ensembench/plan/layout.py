@@ -1,0 +1,42 @@
+"""Where a study's files go, relative to the working directory."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+RESULTS = Path("results")
+REPORTS = Path("reports")
+STATE = Path(".snakemake/ensembench")
+LOCK = Path(".snakemake/ensembench.lock")
+
+
+@dataclass(frozen=True)
+class Layout:
+    study: str
+
+    @property
+    def results(self) -> Path:
+        return RESULTS / self.study
+
+    @property
+    def report(self) -> Path:
+        return REPORTS / self.study
+
+    @property
+    def raw(self) -> Path:
+        return Path("data/raw") / self.study
+
+    @property
+    def state(self) -> Path:
+        """Markers that tell Snakemake of a step whose real outputs have fixed paths. They last one run."""
+        return STATE / self.study
+
+    def series(self, rule: str, key: str) -> str:
+        """The folder of the results that differ only in their split."""
+        return f"{self.state if rule in ('download', 'report') else self.results}/{rule}/{key}"
+
+    def output(self, rule: str) -> str:
+        """A rule's output pattern."""
+        return self.series(rule, "{key}") + "/{file}"
+
+    def log(self, rule: str) -> str:
+        return f"logs/{self.study}/{rule}/{{key}}/{{file}}.log"

@@ -1,0 +1,109 @@
+"""What each step is told. A worker gets one of these, and nothing else."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ensembench.config.dataset import SplitSettings, TableSettings
+from ensembench.config.recipes import Mix, Recipe
+from ensembench.plan.roster import Contender
+from ensembench.plan.stamp import Stamp
+
+
+@dataclass(frozen=True)
+class SourceOrder:
+    settings: TableSettings
+    seed: int
+    raw: Path
+
+
+@dataclass(frozen=True)
+class SplitOrder:
+    table: Path
+    settings: SplitSettings
+    seed: int
+
+
+@dataclass(frozen=True)
+class Data:
+    table: Path
+    splits: Path
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Where a contender's outcomes are: a file per split in `series`, each holding one per size."""
+
+    name: str
+    series: str
+    position: int
+
+
+@dataclass(frozen=True)
+class FitOrder:
+    data: Data
+    split: int
+    recipe: Recipe
+
+
+@dataclass(frozen=True)
+class CombineOrder:
+    data: Data
+    split: int
+    file: str
+    mix: Mix
+    members: tuple[Stored, ...]
+    explains: bool
+
+
+@dataclass(frozen=True)
+class AnalysisOrder:
+    data: Data
+    analysis: str
+    recipe: Recipe
+    metric: str
+    repeats: int | None
+
+
+@dataclass(frozen=True)
+class EvaluateOrder:
+    data: Data
+    name: str
+    description: str
+    metric: str
+    margin: float | None
+    seed: int
+    notes: tuple[str, ...]
+    files: tuple[str, ...]
+    contenders: dict[str, Contender]
+    stored: dict[str, Stored]
+    analyses: dict[str, tuple[Stored, ...]]
+
+
+@dataclass(frozen=True)
+class DrawOrder:
+    evaluation: Path
+    part: int
+    parts: int
+
+
+@dataclass(frozen=True)
+class ReportOrder:
+    folder: Path
+    stamp: Stamp
+    description: str
+    seed: int
+    config: dict[str, object]
+    evaluations: dict[str, Path]
+    figures: dict[str, tuple[Path, ...]]
+
+
+@dataclass(frozen=True)
+class FinalOrder:
+    """A fit on all rows: of a recipe, or of a mix of other such fits."""
+
+    table: Path
+    settings: SplitSettings
+    seed: int
+    recipe: Recipe | None
+    mix: Mix | None
+    members: tuple[Stored, ...]

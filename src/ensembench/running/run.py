@@ -1,0 +1,141 @@
+"""One run of a study: what is left to do, and the doing of each job. It knows nothing of Snakemake."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ensembench.config.base import ANALYSES
+from ensembench.errors import SettingError, UserError
+from ensembench.plan.backlog import Backlog
+from ensembench.plan.layout import LOCK
+from ensembench.plan.reasons import explain
+from ensembench.plan.stamp import read_stamp
+from ensembench.plan.study import StudyPlan
+from ensembench.plan.task import Task
+from ensembench.running.console import Console
+from ensembench.running.workers import Workers, WorkFailedError, WorkTimedOutError
+from ensembench.sharing.stages import refresh_stage
+from ensembench.store import archive, retry
+
+SURVIVABLE = ("fit", "combine", *ANALYSES)
+"""Rules whose failure is a row of the report."""
+FINDINGS_SHOWN = 6
+
+
+class Run:
+    def __init__(self, plan: StudyPlan, console: Console, is_forced: Callable[[str], bool]) -> None:
+        self.plan, self.console = plan, console
+        self.workers = Workers()
+        self.backlog = Backlog(self._is_done)
+        self.is_audited = False
+        self._is_forced = is_forced
+        self._lock = FileLock(LOCK, timeout=0, thread_local=False)
+        self._retried: set[str] = set()
+        self._timed_out: dict[str, WorkFailedError] = {}
+
+    def lock(self) -> None:
+        """The system releases this lock however the process ends, so none is ever left behind."""
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise UserError(
+                "Another ensembench run is under way in this folder. Wait for it, or stop it."
+            ) from None
+
+    def take_over(self) -> None:
+        """Clear the last run's failures, so that they are tried again."""
+        layout = self.plan.layout
+        self.note_failures()
+        retry.clear(layout.results)
+        shutil.rmtree(layout.state, ignore_errors=True)
+        for folder in (layout.results, layout.raw):
+            folder.mkdir(parents=True, exist_ok=True)
+        refresh_stage(self.plan)
+
+    def note_failures(self) -> None:
+        self._retried = {path.as_posix() for path in retry.marked(self.plan.layout.results)}
+
+    def _is_done(self, task: Task) -> bool:
+        if self._is_forced(task.rule) or task.output in self._retried:
+            return False
+        if task.rule == "download":
+            return all(
+                archive.exists(own.output) for own in self.plan.early_tasks if task.series in own.needs
+            )
+        if task.rule == "report":
+            return self.plan.current_stamp() is not None
+        return archive.exists(task.output)
+
+    def check_models(self) -> None:
+        if self.plan.study.models or self.plan.study.ensembles:
+            try:
+                self.workers.call("ensembench.models.check:check_study", self.plan.study)
+            except (SettingError, WorkFailedError) as error:
+                raise UserError(f"{self.plan.config}: {error}") from None
+
+    def audit(self) -> None:
+        """Plan the rest of the study, now that every table is known to be sound."""
+        self.backlog.add(self.plan.late_tasks)
+        self.is_audited = True
+
+    def announce(self) -> None:
+        pending = [
+            task for task in self.backlog.pending() if task.rule not in ("download", "prepare", "split")
+        ]
+        for name, dataset in self.plan.datasets.items():
+            if any(task.series == dataset.evaluation.series for task in pending):
+                findings = sorted(dataset.manifest.findings, key=lambda finding: not finding[0])
+                shown = max(FINDINGS_SHOWN, sum(serious for serious, _ in findings))
+                for serious, message in findings[:shown]:
+                    self.console.say(f"{'! ' if serious else ''}{name}: {message}")
+                if len(findings) > shown:
+                    self.console.say(
+                        f"{name}: {len(findings) - shown} more findings will be in findings.csv."
+                    )
+        for line in explain(self.plan, pending, (path.rpartition("/")[0] for path in self._retried)):
+            self.console.say(line)
+        self.console.expect(len(pending))
+
+    def do(self, output: str, threads: int, log: Path) -> None:
+        """Compute each missing result of the job that `output` names."""
+        for task in self.backlog.job(output):
+            self.console.start(f"{task.rule} {task.label}")
+            try:
+                self._attempt(task, threads, log)
+            except archive.DamagedError as error:
+                error.path.unlink(missing_ok=True)
+                raise UserError(f"{error} It has been removed: run the same command again.") from None
+            except SettingError as error:
+                raise UserError(f"{self.plan.config}: {error.within(task.place)}") from None
+            except WorkFailedError as error:
+                raise UserError(f"{task.rule} {task.label} failed: {error}. Details are in {log}") from None
+            self.console.advance()
+
+    def _attempt(self, task: Task, threads: int, log: Path) -> None:
+        try:
+            if task.series in self._timed_out:
+                raise self._timed_out[task.series]  # Its other splits would only wait as long again.
+            self.workers.call(
+                "ensembench.running.perform:perform", task, threads, log=log, timeout=task.timeout
+            )
+        except WorkFailedError as error:
+            if task.rule not in SURVIVABLE or self.workers.closed:
+                raise
+            timed_out = isinstance(error, WorkTimedOutError)
+            if timed_out:
+                self._timed_out[task.series] = error
+            status = "timeout" if timed_out else "failed"
+            self.workers.call("ensembench.running.perform:record_failure", task, status, str(error), log=log)
+
+    def conclude(self) -> None:
+        """Print the leaderboard, and fail if any model did."""
+        self.console.close()
+        layout = self.plan.layout
+        stamp = read_stamp(layout.report)
+        assert stamp is not None
+        print(f"\n{stamp.summary.rstrip()}\n\nReport: {layout.report / 'index.html'}", flush=True)
+        if stamp.failures:
+            advice = f"Details are under logs/{layout.study}/. The next run retries only what failed."
+            raise UserError("\n".join([*stamp.failures, advice]))

@@ -1,0 +1,1 @@
+"""Using a fitted model on new rows."""

@@ -1,0 +1,62 @@
+"""From a stored fit on all rows to a model for the user, with its card."""
+
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+import joblib
+
+from ensembench.data.schema import Schema
+from ensembench.models.member import Member
+from ensembench.plan.dataset import DatasetPlan
+from ensembench.serving.card import model_card
+from ensembench.serving.estimator import Classifier, Model, Regressor
+from ensembench.serving.final import unpack
+from ensembench.stats.evaluation import Evaluation
+from ensembench.store import archive
+from ensembench.store.files import replacing, write_bytes
+from ensembench.stored import load_table
+
+
+def load_model(path: Path, dataset: DatasetPlan, name: str) -> Model:
+    contender = dataset.roster.contenders[name]
+    final, table = unpack(path)[contender.position], load_table(dataset.data.table)
+    scored = dataset.evaluation.output
+    columns = tuple(dict.fromkeys(feature.column for feature in table.features))
+    recipe = final.fitted.recipe.params if isinstance(final, Member) else {"members": contender.members}
+    card = model_card(
+        name,
+        dataset.name,
+        archive.load(Path(scored), Evaluation) if archive.exists(scored) else None,
+        {
+            "Kind": contender.kind,
+            "Settings": json.dumps(recipe, ensure_ascii=False),
+            "Predicts": f"{table.target_name} ({', '.join(table.classes) or 'a number'})",
+            "From": ", ".join(columns),
+            "Fitted on": f"{len(table.target) - table.fixed_test_rows:,} rows, with seed {dataset.study.seed}",
+            **{f"sha256 of {file}": sha for file, sha in dataset.manifest.checksums.items()},
+            "Python": platform.python_version(),
+            "ensembench": version("ensembench"),
+            **{
+                library: number
+                for library, number in sorted(dataset.versions.items())
+                if library != "matplotlib"
+            },
+        },
+    )
+    schema = archive.load(dataset.data.table, Schema, "schema")
+    if table.task == "regression":
+        return Regressor(final, schema, columns, (), card)
+    model = Classifier(final, schema, columns, table.classes, card)
+    model.gives_probabilities = final.predict(table.values[:1]).probabilistic
+    return model
+
+
+def write_model(model: Model, path: Path) -> Path:
+    """Returns the card's path. The card is also inside the file, as `card`."""
+    with replacing(path) as temporary:
+        joblib.dump(model, temporary, compress=1)
+    card = path.with_name(f"{path.name}.md")
+    write_bytes(card, model.card.encode())
+    return card

@@ -1,0 +1,1 @@
+"""Versioning and sharing a project with DVC."""

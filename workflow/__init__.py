@@ -1,0 +1,6 @@
+"""The Snakemake workflow, which is installed as `ensembench.workflow`."""
+
+from pathlib import Path
+
+SNAKEFILE = Path(__file__).with_name("main.smk")
+PROFILE = Path(__file__).parent / "profiles" / "default"

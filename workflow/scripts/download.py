@@ -1,0 +1,15 @@
+"""Put a dataset's remote, built-in or generated files under `data/raw/`."""
+
+import os
+from contextlib import nullcontext
+from pathlib import Path
+
+from ensembench.data.download import fetch
+from ensembench.plan.orders import SourceOrder
+from ensembench.running.workers import TERMINAL_VARIABLE
+
+
+def run(order: SourceOrder, threads: int) -> list[str]:
+    terminal = os.environ.get(TERMINAL_VARIABLE)
+    with Path(terminal).open("w") if terminal else nullcontext() as progress:
+        return [str(path) for path in fetch(order.settings, order.seed, order.raw, progress)]

@@ -1,0 +1,11 @@
+"""Fit one model on one split, and keep its predictions."""
+
+from ensembench.models.record import run_model
+from ensembench.outcomes import Outcome
+from ensembench.plan.orders import FitOrder
+from ensembench.stored import load_splits, load_table
+
+
+def run(order: FitOrder, threads: int) -> tuple[Outcome, ...]:
+    table, split = load_table(order.data.table), load_splits(order.data.splits)[order.split]
+    return run_model(order.recipe, table, split, is_first=order.split == 0, threads=threads)
