@@ -73,7 +73,7 @@ class TableSettings(Section):
     """The decimal mark, for a file whose numbers leave it open, as 1,234 does."""
     day_first: bool | None = None
     """Whether 01/02/2024 is 1 February, for a file whose dates leave it open."""
-    params: dict[str, Any] = {}
+    params: dict[str, Any] = Field(default_factory=dict)
     """Parameters of a generator, such as `n_samples` and `noise`."""
     label_noise: float = Field(0, ge=0, lt=1)
     """The share of a generated or built-in table's labels to change at random."""

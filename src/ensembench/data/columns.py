@@ -10,7 +10,6 @@ from ensembench.arrays import Array
 from ensembench.data.cells import dates, labels, numbers
 from ensembench.data.cells.spelling import Spelling
 from ensembench.data.cells.text import (
-    TIMESTAMP,
     Cells,
     as_text,
     by_distinct,
@@ -22,7 +21,7 @@ from ensembench.data.cells.text import (
     listed,
 )
 from ensembench.data.table import Feature, Finding
-from ensembench.errors import SettingError, UserError
+from ensembench.errors import SettingError
 
 Kind = Literal["number", "date", "category"]
 READABLE_SHARE = 0.9
@@ -50,6 +49,17 @@ class Column:
     def expand(self, values: Array) -> list[Array]:
         """The values of each feature."""
         return [dates.part(values, part) for part in self.parts] if self.kind == "date" else [values]
+
+
+def described(name: str, cells: Cells, may_be_date: bool = True) -> Column:
+    """Numbers count as dates only where both their size and the column's name say so."""
+    kind, unit = kind_of(cells)
+    if kind == "number" and may_be_date and not unit and dates.is_named_as_date(name):
+        values = parse(Column(name, kind, spelling=Spelling(".")), cells)[0]
+        known = values[~np.isnan(values)]
+        if len(known) and not np.isnan(dates.from_numbers(known)).any():
+            kind = "date"
+    return Column(name, kind, unit=unit)
 
 
 def kind_of(cells: Cells) -> tuple[Kind, str]:
@@ -88,44 +98,41 @@ def parse(column: Column, cells: Cells) -> tuple[Array, Array]:
     if column.kind == "category":
         codes = labels.codes(cells, column.levels)
         return np.where(codes < 0, np.nan, codes).astype(np.float32), codes == labels.UNSEEN
-    if is_text(cells):
-        try:
-            values = _parse_text(column, cells)
-        except SettingError as error:
-            raise SettingError(error.place, f"in column {column.name!r}, {error.message}") from error
-        unread = np.isnan(values)
-        unread[unread] = filled(folded(cells.filter(unread)))
-        return values, unread
-    nothing_unread = np.zeros(len(cells), bool)
-    if column.kind == "date" and cells.type == TIMESTAMP:
-        return dates.from_timestamps(cells), nothing_unread
-    if column.kind == "number" and is_number(cells):
-        return cells.to_numpy(zero_copy_only=False), nothing_unread
-    if filled(cells).any():
-        raise _other_kind(column)
-    return np.full(len(cells), np.nan), nothing_unread
+    if not is_text(cells):
+        values = _parse_typed(column, cells)
+        return values, np.isnan(values) & filled(cells)
+    try:
+        values = _parse_text(column, cells)
+    except SettingError as error:
+        raise SettingError(error.place, f"in column {column.name!r}, {error.message}") from error
+    unread = np.isnan(values)
+    unread[unread] = filled(folded(cells.filter(unread)))
+    return values, unread
+
+
+def _parse_typed(column: Column, cells: Cells) -> Array:
+    if not is_number(cells):
+        return dates.from_timestamps(cells) if column.kind == "date" else np.full(len(cells), np.nan)
+    values = cells.to_numpy(zero_copy_only=False)
+    return dates.from_numbers(values) if column.kind == "date" else values
 
 
 def _parse_text(column: Column, text: Cells) -> Array:
     decimal = column.spelling.decimal
     if column.kind == "date":
-        seconds = by_distinct(text, lambda distinct: dates.parse(distinct, column.spelling.day_first))
-        if np.isnan(seconds).all() and np.isfinite(numbers.parse(text, ".")).any():
-            raise _other_kind(column)
-        return seconds
+        return by_distinct(text, lambda distinct: _parse_dates(distinct, column.spelling))
     plain = numbers.parse_plain(text, decimal)
     if plain is not None:
         return plain.to_numpy(zero_copy_only=False)
     return by_distinct(text, lambda distinct: numbers.parse(distinct, decimal, column.unit))
 
 
-def _other_kind(column: Column) -> UserError:
-    if column.kind == "number":
-        return UserError(f"column {column.name!r} holds dates, where the training rows had numbers.")
-    return UserError(
-        f"column {column.name!r} holds numbers, such as a spreadsheet's serial dates, where the training "
-        "rows had dates. Write them like 2024-01-31."
-    )
+def _parse_dates(text: Cells, spelling: Spelling) -> Array:
+    seconds = dates.parse(text, spelling.day_first)
+    others = np.isnan(seconds)
+    # 45123,125 has too many digits before the mark to be read in two ways, so any mark will do.
+    seconds[others] = dates.from_numbers(numbers.parse(text.filter(others), spelling.decimal or "."))
+    return seconds
 
 
 def convert(column: Column, cells: Cells) -> tuple[Array, list[Finding]]:

@@ -10,7 +10,7 @@ from ensembench.arrays import Array
 from ensembench.data.audit import copies
 from ensembench.data.cells.labels import match_names
 from ensembench.data.cells.text import counted, flags, listed
-from ensembench.data.new_rows import respelt
+from ensembench.data.reading.chunks import respelt
 from ensembench.data.reading.files import faults_of
 from ensembench.data.reading.whole import RawTable
 from ensembench.data.roles import Roles, group_codes, time_values

@@ -24,5 +24,5 @@ def check_shape(rows: int, columns: int) -> None:
 def check_bytes(size: int) -> None:
     if size > MOST_UNPACKED_BYTES:
         raise UserError(
-            f"it holds more than {MOST_UNPACKED_BYTES:,} bytes unpacked, which is the limit. Use a part of it."
+            f"it holds more than {MOST_UNPACKED_BYTES:,} bytes unpacked, which is the limit. Use a part."
         )

@@ -58,7 +58,7 @@ def prepare(settings: TableSettings, seed: int, folder: Path) -> Prepared:
 
 
 def column_names(settings: TableSettings, folder: Path | None = None) -> list[str]:
-    """The source's header. A source that is not local is fetched into `folder`, by default a temporary one."""
+    """The source's header. What is not local is fetched into `folder`, by default a temporary one."""
     source = parts(settings)[0]
     with TemporaryDirectory() as scratch, _placed(source):
         origin = locate(source, settings, 0, folder or Path(scratch, "raw", "columns"))
@@ -96,7 +96,8 @@ def _checksums(origins: dict[Part, Origin]) -> dict[str, str]:
             if part.sha256 is not None and len(origin.files) == 1 and actual != part.sha256.lower():
                 raise SettingError(
                     part.place("sha256"),
-                    f"{path} has another checksum. To accept it as it is now, set `{part.place('sha256')}: {actual}`.",
+                    f"{path} has another checksum. To accept it as it is now, set "
+                    f"`{part.place('sha256')}: {actual}`.",
                 )
             checksums[f"{path.name} (test)" if path.name in checksums else path.name] = actual
     return checksums

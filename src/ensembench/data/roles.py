@@ -58,7 +58,9 @@ def find_roles(settings: TableSettings, origin: Origin, raw: RawTable) -> Roles:
     keep = several("keep")
     roles = Roles(
         one("target", target),
-        *map(optional, ("group", "time", "weight")),
+        optional("group"),
+        optional("time"),
+        optional("weight"),
         drop=several("drop") | (frozenset(origin.ignored) - keep),
         keep=keep,
         categorical=several("categorical") | raw.categories,
@@ -88,8 +90,8 @@ def time_values(column: Column, cells: Cells) -> Array:
     if column.kind == "category":
         raise SettingError(
             "time",
-            f"column {column.name!r} holds neither dates nor numbers ({examples(cells, filled(cells))}), so it "
-            "cannot order the rows. Write dates like 2024-01-31.",
+            f"column {column.name!r} holds neither dates nor numbers ({examples(cells, filled(cells))}), so "
+            "it cannot order the rows. Write dates like 2024-01-31.",
         )
     values, unread = parse(column, cells)
     if unread.any():
@@ -105,7 +107,7 @@ def weight_values(column: Column, cells: Cells) -> Array:
     if (invalid := ~np.isfinite(weights) | (weights < 0)).any():
         raise SettingError(
             "weight",
-            f"column {column.name!r} is blank, negative or no finite number in {counted(invalid.sum(), 'row')}, "
+            f"column {column.name!r} is blank, negative or no number in {counted(invalid.sum(), 'row')}, "
             f"first in data row {np.argmax(invalid) + 1:,}. Give each row a weight of 0 or more.",
         )
     return weights

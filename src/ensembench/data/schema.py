@@ -55,8 +55,8 @@ def find_columns(columns: Sequence[Column], present: Sequence[str]) -> dict[str,
         if keys.count(loose_key(lacking[0])) > 1:
             raise UserError(f"the header has {lacking[0]!r} more than once. Give each column its own name.")
         raise UserError(
-            f"the rows lack the column{'s' * (len(lacking) > 1)} {listed(lacking, 20)}, which the training rows "
-            f"had. They have {listed(present, 10)}."
+            f"the rows lack the column{'s' * (len(lacking) > 1)} {listed(lacking, 20)}, which the training "
+            f"rows had. They have {listed(present, 10)}."
         )
     return positions
 

@@ -149,7 +149,7 @@ def _idx_file(folder: Path, name: str, part: Part) -> Path:
             return path
     raise SettingError(
         part.place(),
-        f"{folder} is a folder. Name a file in it, or a folder with MNIST's four files ({name}.gz is missing).",
+        f"{folder} is a folder. Name a file in it, or a folder with MNIST's four files, such as {name}.gz.",
     )
 
 

@@ -31,7 +31,7 @@ class Finding:
 @dataclass(frozen=True)
 class Table:
     values: Array
-    """Rows by features, float32 where that loses nothing, else float64. Categories are codes; NaN is missing."""
+    """Rows by features: float32 where that is exact, else float64. Categories are codes; NaN is missing."""
     features: tuple[Feature, ...]
     target: Array
     """Positions in `classes` (int64), or float64 values."""

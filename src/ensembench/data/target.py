@@ -79,14 +79,14 @@ def _classes(column: Column, cells: Cells) -> tuple[str, ...]:
     if distinct > limits.MOST_CLASSES:
         raise SettingError(
             "target",
-            f"column {column.name!r} has {distinct:,} distinct labels, and the limit is {limits.MOST_CLASSES:,} "
-            "classes. If it is a measurement, set `task: regression`.",
+            f"column {column.name!r} has {distinct:,} distinct labels, and the limit is "
+            f"{limits.MOST_CLASSES:,} classes. If it is a measurement, set `task: regression`.",
         )
     return labels.levels(text, labels.exact_key)
 
 
 def target_values(target: Target, cells: Cells) -> tuple[Array, Target]:
-    """Values or class positions as floats, NaN where missing. Labels not met before join the end of the classes."""
+    """Values or class positions, NaN where missing. Labels not met before join the end of the classes."""
     column = target.column
     if target.task == "regression":
         values, unread = parse(column, cells)
@@ -123,7 +123,8 @@ def small_classes(target: Target, values: Array, fewest: int | None) -> tuple[Ar
         return np.zeros(len(values), bool), []
     counts = _counts(target, values)
     small = np.flatnonzero((counts > 0) & (counts < fewest))
-    message = f"Left out the classes with fewer than {fewest} rows (`min_class_rows`): {_tally(target, small, counts)}."
+    tally = _tally(target, small, counts)
+    message = f"Left out the classes with fewer than {fewest} rows (`min_class_rows`): {tally}."
     return np.isin(values, small), [Finding(target.column.name, "class_left_out", message)] * bool(len(small))
 
 

@@ -12,7 +12,7 @@ from ensembench.data.audit import copies, leaks, useless
 from ensembench.data.cells import dates, labels, spelling
 from ensembench.data.cells.spelling import Spelling
 from ensembench.data.cells.text import Cells, as_text, counted, filled, listed
-from ensembench.data.columns import Column, convert, kind_of
+from ensembench.data.columns import Column, convert, described
 from ensembench.data.download import Origin
 from ensembench.data.reading.whole import RawTable
 from ensembench.data.roles import Roles, group_codes
@@ -81,8 +81,7 @@ def _described(raw: RawTable, roles: Roles, settings: TableSettings) -> dict[str
             if name in roles.categorical and name not in measures:
                 columns[name] = Column(name, "category")
             else:
-                kind, unit = kind_of(cells)
-                columns[name] = Column(name, kind, unit=unit)
+                columns[name] = described(name, cells, may_be_date=name != roles.target)
     votes = {name: spelling.votes(raw.columns[name], own.kind, own.unit) for name, own in columns.items()}
     in_file = raw.spelling.otherwise(spelling.shown_by(np.sum(list(votes.values()), axis=0)))
     in_file = in_file.otherwise(spelling.customary(raw.separator))
@@ -110,7 +109,8 @@ def _feature(column: Column, cells: Cells, is_kept: bool, findings: list[Finding
         findings.append(finding)
         return {}
     if column.kind == "date":
-        varying = [part for part in dates.PARTS if _varies(dates.part(values, part))]
+        distinct = pd.unique(values)
+        varying = [part for part in dates.PARTS if _varies(dates.part(distinct, part))]
         column = replace(column, parts=tuple(varying or list(dates.PARTS)[:1]))
         message = f"Column {column.name!r} holds dates, which give the features: {', '.join(column.parts)}."
         findings.append(Finding(column.name, "date", message))
@@ -130,7 +130,7 @@ def _merged_spellings(column: Column, cells: Cells) -> list[Finding]:
         return []
     merged = "; ".join(map(listed, labels.alike(spellings, labels.word_key)[:5]))
     message = (
-        f"In column {column.name!r}, words that differ only by case count as one ({merged}). "
+        f"In column {column.name!r}, words that differ only by case or a full stop count as one ({merged}). "
         "`keep` holds them apart."
     )
     return [Finding(column.name, "category_case", message)]
@@ -158,7 +158,8 @@ def _leaks(parsed: Parsed, rows: Rows, copy_codes: Array | None, roles: Roles) -
         leaks.check_column(probe, column, values, may_stop=column.name not in roles.keep)
         for column, values in parsed.items()
     )
-    return [finding for finding in checked if finding]
+    findings = [finding for finding in checked if finding]
+    return findings or leaks.check_sums(probe, parsed)
 
 
 def _groups(rows: Rows, roles: Roles, copy_codes: Array | None, findings: list[Finding]) -> Array | None:
@@ -172,7 +173,8 @@ def _groups(rows: Rows, roles: Roles, copy_codes: Array | None, findings: list[F
     if roles.group is None or rows.group_keys is None:
         return copy_codes
     codes = group_codes(rows.group_keys)
-    message = f"Rows that share {roles.group!r} stay on one side of every split: {counted(codes.max() + 1, 'group')}."
+    count = counted(codes.max() + 1, "group")
+    message = f"Rows that share {roles.group!r} stay on one side of every split: {count}."
     if blank := np.sum(~filled(rows.group_keys)):
         message += f" It is blank in {counted(blank, 'row')}, each of which is a group of its own."
     findings.append(Finding(roles.group, "group", message))

@@ -40,7 +40,7 @@ class _Bar(tqdm):
     received = 0
 
     def update(self, n: float | None = 1) -> Any:
-        self.received += CHUNK_BYTES  # pooch ends by passing the whole size as `n`.
+        self.received += CHUNK_BYTES  # Not `n`: pooch ends by passing the whole size once more.
         limits.check_bytes(max(self.received, self.total or 0))
         return super().update(n)
 
@@ -90,14 +90,15 @@ def download(url: str, checksum: str | None, path: Path, progress: TextIO | None
             registry = pooch.Pooch(path.parent, "", {name: checksum}, {name: url}, retry_if_failed=RETRIES)
             registry.fetch(name, downloader=attempt)
     except requests.HTTPError as error:
+        assert error.response is not None
         status = f"{error.response.status_code} {error.response.reason}"
         raise StatusError(f"{shown(url)} answered {status}. Check the address.") from error
     except (requests.RequestException, ValueError) as error:
         if arrived and not isinstance(error, requests.RequestException):
             raise ChangedError(url, arrived[-1]) from error
         raise UserError(
-            f"{shown(url)} could not be downloaded in {RETRIES + 1} tries: {_cause(error)}. Check the address "
-            "and the connection. A file with the right checksum anywhere under data/raw/ is used instead."
+            f"{shown(url)} could not be downloaded in {RETRIES + 1} tries: {_cause(error)}. Check the "
+            "address and the connection, or put a file with the expected checksum anywhere under data/raw/."
         ) from error
 
 

@@ -25,7 +25,7 @@ _OUTER, _INNER, _MODEL, _SUBSAMPLE = range(4)
 def make_splits(table: Table, settings: SplitSettings, seed: int) -> tuple[Split, ...]:
     """Every split of the table. Raising `repeats` adds splits and changes none."""
     outer = _outer_folds(table, settings, seed)
-    return tuple(_split(table, fold, settings, seed, number) for number, fold in enumerate(outer))
+    return tuple(divide(table, fold, settings, seed, number) for number, fold in enumerate(outer))
 
 
 def subsample(table: Table, split: Split, rows: int | None, seed: int) -> Split:
@@ -46,7 +46,7 @@ def _reduced(table: Table, split: Split, rows: int, rng: np.random.Generator) ->
         else:
             train = chronological.latest(table, split.train, rows, STOPPING_TIMES)
         try:
-            return train, _stopping(table, train, rng)
+            return train, stopping_rows(table, train, rng)
         except SettingError:  # So few rows can be a single group, which cannot be divided.
             rows *= 2
     return split.train, split.stopping
@@ -92,7 +92,8 @@ def _repeats(table: Table, settings: SplitSettings) -> int:
     return settings.repeats or (SMALL_TABLE_REPEATS if is_small else 1)
 
 
-def _split(table: Table, outer: Fold, settings: SplitSettings, seed: int, number: int) -> Split:
+def divide(table: Table, outer: Fold, settings: SplitSettings, seed: int, number: int) -> Split:
+    """Split number `number`, whose test rows are `outer.held`."""
     rng = np.random.default_rng(_stream(seed, _INNER, number))
     train, validation = outer.fit, NO_ROWS
     inner: tuple[Fold, ...] = ()
@@ -105,10 +106,10 @@ def _split(table: Table, outer: Fold, settings: SplitSettings, seed: int, number
         train, validation = parts.fit, parts.held
     # Thirty bits leave room for learners that add to their seed and keep it in a signed int32.
     model_seed = int(_stream(seed, _MODEL, number).generate_state(1)[0] >> 2)
-    return Split(model_seed, train, validation, outer.held, _stopping(table, train, rng), inner)
+    return Split(model_seed, train, validation, outer.held, stopping_rows(table, train, rng), inner)
 
 
-def _stopping(table: Table, train: Array, rng: np.random.Generator) -> Fold:
+def stopping_rows(table: Table, train: Array, rng: np.random.Generator) -> Fold:
     share = max(STOPPING_SHARE, min(FEWEST_STOPPING_ROWS / len(train), 1 / 3))
     return _hold_out(table, train, share, rng, "split", 1)
 

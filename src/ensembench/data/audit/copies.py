@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from ensembench.arrays import Array
 
@@ -69,5 +68,5 @@ def joined(first: Array | None, second: Array | None) -> Array | None:
         return second if first is None else first
     offset = first.max() + 1
     size = offset + second.max() + 1
-    links = coo_array((np.ones(len(first), bool), (first, offset + second)), shape=(size, size))
-    return pd.factorize(connected_components(links, directed=False)[1][first])[0]
+    links = scipy.sparse.coo_array((np.ones(len(first), bool), (first, offset + second)), shape=(size, size))
+    return pd.factorize(scipy.sparse.csgraph.connected_components(links, directed=False)[1][first])[0]

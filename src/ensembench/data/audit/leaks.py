@@ -1,11 +1,13 @@
 """Columns that give the target away."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from ensembench.arrays import Array
+from ensembench.data.cells.text import listed
 from ensembench.data.columns import Column
 from ensembench.data.table import Finding
 from ensembench.data.target import Target
@@ -14,6 +16,7 @@ from ensembench.errors import SettingError
 SAMPLE_ROWS = 2000
 FEWEST_ROWS_TO_JUDGE = 20
 LINEAR_CORRELATION = 0.999
+MOST_SUMMED = 200
 NEAR_PERFECT_ERROR = {"classification": 0.08, "regression": 0.02}
 """The error of predicting from the nearest value of one column, as a share of the error of guessing."""
 
@@ -34,7 +37,7 @@ def make_probe(target: Target, values: Array, distinct_rows: Array) -> Probe:
     rows = np.random.default_rng(0).permutation(distinct_rows)
     if target.task == "regression":
         rows = rows[:SAMPLE_ROWS]
-        ranks = rankdata(values[rows])
+        ranks = pd.Series(values[rows]).rank().to_numpy()
         return Probe(target, values, rows, ranks, 2 * ranks.var())
     # Equally many of each class where the table is large, or a rare class would be missed altogether.
     if len(rows) > SAMPLE_ROWS:
@@ -75,6 +78,27 @@ def check_column(probe: Probe, column: Column, values: Array, may_stop: bool) ->
     return None
 
 
+def check_sums(probe: Probe, parsed: Mapping[Column, Array]) -> list[Finding]:
+    """Name columns that add up to a numeric target, as casual and registered riders do to all riders."""
+    samples = {column.name: own[probe.rows] for column, own in parsed.items() if column.kind == "number"}
+    samples = {
+        name: own for name, own in samples.items() if not np.isnan(own).any() and own.min() < own.max()
+    }
+    if probe.target.task != "regression" or not 2 <= len(samples) <= min(MOST_SUMMED, len(probe.rows) / 4):
+        return []
+    x = np.column_stack([_standardised(own) for own in samples.values()])
+    y = _standardised(probe.values[probe.rows])
+    weights = np.linalg.lstsq(x, y)[0]
+    if not y.any() or np.mean((x @ weights - y) ** 2) > 1e-10:
+        return []
+    names = [name for name, weight in zip(samples, weights, strict=True) if abs(weight) > 1e-4]
+    message = (
+        f"The target {probe.target.column.name!r} is exactly a weighted sum of {listed(names)}. They are used; "
+        "if they are not known before the target is, the scores are inflated, and `drop` should name them."
+    )
+    return [Finding(names[0], "possible_leak", message, serious=True)]
+
+
 def _predicts(probe: Probe, sample: Array) -> bool:
     steps = np.diff(probe.answers[np.argsort(sample, kind="stable")])
     if probe.target.task == "regression":
@@ -86,6 +110,8 @@ def _predicts(probe: Probe, sample: Array) -> bool:
 
 def _repeats(values: Array, target: Array, is_measured: bool) -> bool:
     known = ~np.isnan(values)
+    if not known.all() and np.fmin.reduce(values) == np.fmax.reduce(values):
+        values, known = known, np.ones_like(known)  # A tick or a blank.
     if known.sum() < max(len(values) / 2, 4):
         return False
     x, y = values[known].astype(np.float64), target[known]
@@ -100,17 +126,25 @@ def _repeats(values: Array, target: Array, is_measured: bool) -> bool:
 
 
 def _is_rescaled(x: Array, y: Array) -> bool:
-    """A linear or logarithmic function of the other, up to rounding, which never swaps two rows' order."""
-    pairs = [(x, y)] + [(np.log(a - min(a.min(), 0) + (a.min() <= 0)), b) for a, b in ((x, y), (y, x))]
-    correlation = max((_correlation(a, b) for a, b in pairs), key=abs)
+    """Linear in the other, as it is or in logarithms, up to rounding, which never swaps two rows' order."""
+    correlation = max((_correlation(a, b) for a in (x, _log(x)) for b in (y, _log(y))), key=abs)
     if abs(correlation) < LINEAR_CORRELATION:
         return False
     rising = np.sign(correlation) * y
     return abs(correlation) > 1 - 1e-9 or bool(np.all(np.diff(rising[np.lexsort((rising, x))]) >= 0))
 
 
+def _log(values: Array) -> Array:
+    return np.log(values) if values.min() > 0 else np.log1p(values - values.min())
+
+
 def _correlation(x: Array, y: Array) -> float:
-    if x.min() == x.max() or y.min() == y.max():
-        return 0.0
+    return float(np.mean(_standardised(x) * _standardised(y)))
+
+
+def _standardised(values: Array) -> Array:
+    if values.min() == values.max():
+        return np.zeros(len(values))
     # Scaled first, since the squares of very large or small units leave the range of a float.
-    return float(np.corrcoef(x / np.abs(x).max(), y / np.abs(y).max())[0, 1])
+    scaled = values / np.abs(values.astype(np.float64)).max()
+    return (scaled - scaled.mean()) / scaled.std()

@@ -13,7 +13,7 @@ KINDS = ("empty", "constant", "text", "identifier")
 NAMED_ONE_BY_ONE = 10
 FEWEST_IDENTIFIED_ROWS = 10
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uid|uuid|key|idx|nr)$|^id[\W_]|^(index|row|no\.?|#|unnamed: \d+|column 1)$"
+    r"(?i:(^|[\W_])(id|uid|uuid|idx|nr)$|_key$|^id[\W_]|^(index|row|no\.|#|unnamed: \d+|column 1)$"
     r"|^(row|record|case|serial|order|invoice|ticket|account|customer|patient|sample)[\W_]?(id|no\.?|num|number)$)"
     r"|[a-z](Id|ID)$"
 )

@@ -1,5 +1,6 @@
 """Dates and times as people write them, and the numeric features that they give."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +13,10 @@ from ensembench.data.cells.text import Cells, folded, matches
 from ensembench.errors import SettingError
 
 DAY = 86_400
+SERIAL_DAY_OF_1970 = 25_569
+_DATE_NAME = re.compile(
+    r"(?i:(^|[\W_])(date|datum|fecha|datetime|timestamp)($|[\W_])|[_ ](at|on)$)|[a-z]Date"
+)
 _CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?( ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?))?"
 _THEN_CLOCK = rf"((T|,? +){_CLOCK})?$"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
@@ -49,8 +54,32 @@ def from_timestamps(cells: Cells) -> Array:
     return cells.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
 
 
+def is_named_as_date(name: str) -> bool:
+    return bool(_DATE_NAME.search(name))
+
+
+def from_numbers(values: Array) -> Array:
+    """Seconds for numbers that encode a date of about 1950 to 2100, NaN for others.
+
+    A spreadsheet's serial day, 20240131, and Unix seconds and milliseconds each have their own magnitude.
+    """
+    values = values.astype(np.float64)
+    seconds = np.select(
+        [_within(values, 18_000, 73_000), _within(values, 3e8, 4.1e9), _within(values, 3e11, 4.1e12)],
+        [np.round((values - SERIAL_DAY_OF_1970) * DAY, 3), values, values / 1000],
+        np.nan,
+    )
+    is_compact = _within(values, 1900_01_01, 2100_01_01)
+    seconds[is_compact] = _seconds(pa.array(values[is_compact].astype(np.int64)).cast(pa.string()))
+    return seconds
+
+
+def _within(values: Array, low: float, high: float) -> Array:
+    return (low <= values) & (values <= high)
+
+
 def parse(text: Cells, day_first: bool | None) -> Array:
-    """Seconds since 1970 in UTC, NaN for other cells. `day_first` decides only where a cell leaves it open."""
+    """Seconds since 1970 in UTC, NaN for other cells. `day_first` decides only what a cell leaves open."""
     text = pc.replace_substring_regex(folded(text), rf"^({_CLOCK})$", r"1970-01-01 \1")
     seconds = np.full(len(text), np.nan)
     year_last = matches(text, _YEAR_LAST)

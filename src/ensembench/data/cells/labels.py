@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 import numpy as np
 import pyarrow.compute as pc
@@ -26,8 +27,9 @@ def exact_key(label: str) -> str:
 
 
 def word_key(label: str) -> str:
-    """Also equal for north, North and NORTH. Short codes such as AA and aa stay apart."""
-    key = exact_key(label)
+    """Also equal for north, North, NORTH and "North.". Short codes such as AA and aa stay apart."""
+    key = unicodedata.normalize("NFKC", exact_key(label))
+    key = key[:-1] if len(key) > 3 and key.endswith(".") else key
     is_word = len(key) > 2 or key.lower() == "no"
     is_usual_case = key in (key.lower(), key.upper(), key.title(), key.capitalize())
     return key.casefold() if is_word and is_usual_case else key
@@ -44,11 +46,12 @@ def loose_key(label: str) -> str:
 
 def finder(known: Sequence[str]) -> Callable[[str], int | None]:
     """Looks up a label's position: by its exact spelling, else by a near one that fits only one."""
-    lookups = [(key, _positions(known, key)) for key in (str, exact_key, word_key, loose_key)]
+    keys: list[Callable[[str], str]] = [str, exact_key, word_key, loose_key]
+    positions = cache(lambda key: _positions(known, key))
 
     def find(label: str) -> int | None:
-        for key, positions in lookups:
-            if len(found := positions.get(key(label), ())) == 1:
+        for key in keys:
+            if len(found := positions(key).get(key(label), [])) == 1:
                 return found[0]
         return None
 

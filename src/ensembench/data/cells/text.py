@@ -79,7 +79,8 @@ def as_text(cells: Cells) -> Cells:
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     text = pc.utf8_trim_whitespace(cells.cast(TEXT))
-    return pc.if_else(pc.equal(text, ""), NO_TEXT, text)
+    is_blank = pc.equal(text, "")
+    return pc.if_else(is_blank, NO_TEXT, text) if pc.any(is_blank).as_py() else text
 
 
 def without_markers(text: Cells) -> Cells:

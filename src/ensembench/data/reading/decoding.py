@@ -26,18 +26,21 @@ def encoding_of(path: Path, legacy: str | None) -> str:
     except LookupError as error:
         raise SettingError("encoding", f"there is no encoding {legacy!r}.") from error
     sample = _telling_bytes(path)
-    candidates = (
-        ["utf_32", "utf_16", "utf_16_le", "utf_16_be"] if b"\0" in sample[:64] else ["utf_8", "utf_16"]
-    )
+    candidates = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"] if _is_wide(sample) else ["utf_8", "utf_16"]
     best = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=10).best()
     return "utf_8" if not sample else best.encoding if best else fallback
+
+
+def _is_wide(start: bytes) -> bool:
+    """UTF-16 and UTF-32 pad each Latin character with zeros."""
+    return start[:64].count(0) > len(start[:64]) / 4
 
 
 def _telling_bytes(path: Path) -> bytes:
     """The first lines that are not ASCII, wherever in the file they are."""
     with unpacked(path) as file:
         block = file.read(BLOCK_BYTES)
-        if b"\0" in block[:64] or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if _is_wide(block) or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return block[:256]
         size = 0
         while block:

@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-import clevercsv
 import pyarrow as pa
 import pyarrow.csv
 
@@ -71,6 +70,8 @@ def _separator(lines: list[str], request: Request) -> str:
     if len(candidates) < 2:
         return candidates[0] if candidates else ","
     sample = "".join(lines[: max(3, DIALECT_SAMPLE_CHARACTERS // max(map(len, lines)))])
+    import clevercsv  # Here, since it is slow to import and few files leave a choice.
+
     dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
     return str(dialect.delimiter) if dialect and dialect.delimiter else candidates[0]
 

@@ -18,7 +18,7 @@ from ensembench.errors import UserError
 
 HEAD_ROWS = 100
 LONGEST_FOOTER = 10
-_NUMERIC = re.compile(r"[\W_]*\d[\d\W_]*([eE][-+]?\d+)?")
+_NUMERIC = re.compile(r"(?i)[\W_]*(\d[\d\W_]*(e[-+]?\d+)?|inf|infinity)")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal|итого|合計|合计|总计):?")
 
 
@@ -42,9 +42,7 @@ def find_header(head: Sequence[Sequence[str]], expected: Iterable[str]) -> Heade
     keys = set(map(loose_key, expected))
     # A header may leave an index column unnamed; a line of prose is never one for several columns.
     full = [at for at in rows if sizes[at] >= max(usual - 1, min(usual, 2))]
-    known = {
-        at: len(keys.intersection(loose_key(cell) for cell in rows[at] if cell)) for at in _wordy(rows, full)
-    }
+    known = {at: _count_names(rows, at, keys, is_first=at == full[0]) for at in _wordy(rows, full)}
     if any(known.values()):
         position = max(known, key=lambda at: known[at])
     else:
@@ -63,6 +61,14 @@ def find_header(head: Sequence[Sequence[str]], expected: Iterable[str]) -> Heade
 def _wordy(rows: dict[int, list[str]], positions: list[int]) -> list[int]:
     """Rows that can be the header: the first few, and later ones that have no number."""
     return positions[:3] + [at for at in positions[3:] if not any(map(_NUMERIC.fullmatch, rows[at]))]
+
+
+def _count_names(rows: dict[int, list[str]], position: int, keys: set[str], is_first: bool) -> int:
+    """How many expected names a row has. A word that recurs in its column is a label, not a name."""
+    row = rows[position]
+    found = {key: at for at, cell in enumerate(row) if cell and (key := loose_key(cell)) in keys}
+    others = [] if is_first else [other for other in rows.values() if other is not row]
+    return sum(not any(other[at : at + 1] == [row[at]] for other in others) for at in found.values())
 
 
 def _is_units(row: list[str], later: list[list[str]]) -> bool:
@@ -106,8 +112,8 @@ def data_rows(batches: Iterable[Batch], names: list[str], findings: list[Finding
 def _rows_equal_to(batch: Batch, row: Sequence[str | None]) -> Array:
     equal = np.ones(len(batch[0]), bool)
     for cells, wanted in zip(batch, row, strict=True):
-        text = as_text(cells)
-        equal &= flags(pc.equal(text, wanted)) if wanted else ~filled(text)
+        text = as_text(cells.filter(equal))
+        equal[equal] = flags(pc.equal(text, wanted)) if wanted else ~filled(text)
         if not equal.any():
             break
     return equal

@@ -1,7 +1,8 @@
 """Reading a whole file into columns, without holding numbers as text."""
 
+from array import array
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -35,27 +36,57 @@ class RawTable:
     findings: tuple[Finding, ...]
 
 
+@dataclass
+class _Pile:
+    """One column as it is read."""
+
+    is_verbatim: bool
+    numbers: array = field(default_factory=lambda: array("d"))
+    """Grows in place, where pieces would be held twice when they are joined."""
+    pieces: list[Cells] = field(default_factory=list)
+    is_spoilt: bool = False
+    """Whether text turned up after bare numbers, whose spelling is gone, so that it must be read again."""
+
+    def add(self, cells: Cells, decimal: str | None) -> None:
+        if self.is_spoilt:
+            return
+        if is_text(cells) and not self.is_verbatim:
+            parsed = numbers.parse_plain(cells, decimal)
+            self.is_verbatim, self.is_spoilt = parsed is None, parsed is None and bool(self.numbers)
+            cells = cells if parsed is None else parsed
+        if self.is_spoilt:
+            self.numbers = array("d")
+        elif cells.type == pa.float64():
+            self.numbers.frombytes(cells.to_numpy(zero_copy_only=False).view(np.uint8))
+        else:
+            self.pieces.append(cells)
+
+    def take(self) -> Cells:
+        pieces, self.pieces = self.pieces, []
+        if not pieces:
+            return pa.array(np.frombuffer(self.numbers))
+        return pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
+
+
 def read_whole(files: list[Path], request: Request, verbatim: Iterable[str], decimal: str | None) -> RawTable:
     """`verbatim` columns keep their text, even where it looks like numbers."""
     with faults_of(files[0]):
         stream = open_stream(files, request)
         names = named(stream.names)
         refuse_repeats(names)
-        kept_as_text = set(match_names(verbatim, names).values())
-        kept_as_text |= {at for at, name in enumerate(names) if name in stream.categories}
-        chunks, shown, late_text = _gather(stream, kept_as_text, decimal)
-        if late_text:
+        as_spelt = set(match_names(verbatim, names).values())
+        piles = [_Pile(at in as_spelt or name in stream.categories) for at, name in enumerate(names)]
+        shown = _gather(stream, piles, decimal)
+        if spoilt := [at for at, pile in enumerate(piles) if pile.is_spoilt]:
             for batch in open_stream(files, request).batches:
-                for position in late_text:
-                    chunks[position].append(batch[position])
-        if not chunks or not sum(map(len, chunks[0])):
-            raise UserError("it has a header but no rows.")
+                for position in spoilt:
+                    piles[position].pieces.append(batch[position])
     columns = {}
-    for name, given_name, pieces in zip(names, stream.names, chunks, strict=True):
-        cells = pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
-        pieces.clear()
-        if given_name or filled(as_text(cells)).any():
+    for name, given_name, pile in zip(names, stream.names, piles, strict=True):
+        cells = pile.take()
+        if given_name or filled(as_text(cells) if is_text(cells) else cells).any():
             columns[name] = cells
+    pa.default_memory_pool().release_unused()
     findings = list(stream.findings)
     if stream.is_laid_out and _ends_in_sums(columns.values()):
         columns = {name: cells[:-1] for name, cells in columns.items()}
@@ -65,41 +96,30 @@ def read_whole(files: list[Path], request: Request, verbatim: Iterable[str], dec
     )
 
 
-def _gather(
-    stream: Stream, kept_as_text: set[int], decimal: str | None
-) -> tuple[list[list[Cells]], Spelling, set[int]]:
-    """Each column's pieces; the mark shown; the columns that began as bare numbers and must be read again."""
-    chunks: list[list[Cells]] = [[] for _ in stream.names]
-    shown, late_text = Spelling(), set()
+def _gather(stream: Stream, piles: list[_Pile], decimal: str | None) -> Spelling:
+    """Fill the piles, and return what the first rows show of the decimal mark."""
+    shown = Spelling()
     rows = text_bytes = 0
     for batch in stream.batches:
         if not rows:
             shown = _mark_shown(batch)
             decimal = decimal or shown.otherwise(spelling.customary(stream.separator)).decimal
-        for position, cells in enumerate(batch):
-            if is_text(cells) and position not in kept_as_text:
-                parsed = numbers.parse_plain(cells, decimal)
-                if parsed is None:
-                    kept_as_text.add(position)
-                    if chunks[position]:
-                        late_text.add(position)
-                        chunks[position].clear()
-                else:
-                    cells = parsed
-            if position not in late_text:
-                chunks[position].append(cells)
-                text_bytes += cells.nbytes if is_text(cells) else 0
+        for pile, cells in zip(piles, batch, strict=True):
+            pile.add(cells, decimal)
         rows += len(batch[0])
+        text_bytes += sum(cells.nbytes for pile, cells in zip(piles, batch, strict=True) if pile.is_verbatim)
         limits.check_shape(rows, len(batch))
         limits.check_bytes(text_bytes)
-    return chunks, shown, late_text
+    if not rows:
+        raise UserError("it has a header but no rows.")
+    return shown
 
 
 def _mark_shown(batch: Batch) -> Spelling:
     votes = np.zeros(4, np.int64)
     for cells in batch:
         sample = cells[:SAMPLE_ROWS]
-        if is_text(sample) and sum(numbers.mark_votes(sample)):
+        if is_text(sample) and any(numbers.mark_votes(sample)):
             votes += spelling.votes(sample, *kind_of(sample))
         if votes[:2].sum() >= ENOUGH_VOTES:
             break
@@ -110,11 +130,11 @@ def _ends_in_sums(columns: Iterable[Cells]) -> bool:
     """Whether most numbers of the last row, and at least two, add up the column above them."""
     sums = others = 0
     for cells in filter(is_number, columns):
-        if last := cells[-1].as_py():
+        if (last := cells[-1].as_py()) and np.isfinite(last):
             above = cells[:-1].to_numpy(zero_copy_only=False)
             with np.errstate(invalid="ignore", over="ignore"):
                 is_sum = np.count_nonzero(above) > 2 and abs(np.nansum(above) - last) <= 1e-4 * abs(last)
-            sums, others = sums + is_sum, others + (not is_sum)
+            sums, others = sums + bool(is_sum), others + (not is_sum)
             if others > sums + 10:
                 break
     return bool(sums >= max(2, others))

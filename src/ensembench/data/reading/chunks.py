@@ -10,7 +10,7 @@ import pandas as pd
 from ensembench.data.cells import spelling
 from ensembench.data.cells.spelling import Spelling
 from ensembench.data.cells.text import Cells, is_text
-from ensembench.data.columns import Column, parse
+from ensembench.data.columns import Column, kind_of, parse
 from ensembench.data.reading.files import faults_of, named, open_stream
 from ensembench.data.reading.stream import Request
 from ensembench.data.schema import Schema, find_columns
@@ -55,7 +55,9 @@ def respelt(
     """The columns with a new file's spelling: what its cells show, else the training file's or the custom."""
     votes = {column.name: np.zeros(4, np.int64) for column in columns}
     in_file = shown or Spelling()
-    for batch in batches:
+    for number, batch in enumerate(batches):
+        if not number:
+            columns = tuple(_with_unit(column, batch[column.name]) for column in columns)
         for column in columns:
             votes[column.name] += spelling.votes(batch[column.name], column.kind, column.unit)
         total = sum(votes.values(), np.zeros(4, np.int64))
@@ -72,8 +74,15 @@ def respelt(
     return [replace(column, spelling=settled(column)) for column in columns]
 
 
+def _with_unit(column: Column, cells: Cells) -> Column:
+    """A unit that the training file left unsaid is taken to be the same. Another unit is not read."""
+    if column.kind != "number" or column.unit or not is_text(cells):
+        return column
+    return replace(column, unit=kind_of(cells)[1])
+
+
 def _typed(column: Column, cells: Cells) -> pd.Series:
-    """Numbers and dates parsed in this file's spelling. Unreadable cells stay text, for `to_values` to report."""
+    """Numbers and dates parsed in this file's spelling. Unreadable cells stay, for `to_values` to report."""
     if column.kind == "category" or not is_text(cells):
         return pd.Series(pd.arrays.ArrowExtensionArray(cells))
     values, unread = parse(column, cells)
