@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ensembench.outcomes import Outcome
 from ensembench.report.figure import Figure, safe_name
+from ensembench.report.figures.canvas import fitted
 from ensembench.report.figures.draw import draw
 from ensembench.report.figures.scores import pareto_front
 from ensembench.stats.evaluate import evaluate
@@ -67,6 +68,10 @@ def test_names_stay_text_in_figures(awkward_report, awkward_names):
     drawn = {path: texts(svg) for path, svg in awkward_report.items() if path.endswith(".svg")}
     (scores,) = (labels for path, labels in drawn.items() if path.endswith("/scores.svg"))
     assert {*awkward_names[:-1], "1. 模型  ../"} <= set(scores)
+
+
+def test_a_long_swept_name_is_shortened_to_its_values():
+    assert fitted("xgboost[gamma=30, reg_lambda=10]", room=120) == "xgboost[30, 10]"
 
 
 def test_nothing_is_drawn_when_every_model_failed(make_trial):

@@ -101,14 +101,16 @@ def test_agreeing_on_a_few_rows_does_not_make_a_cheaper_model_safe(make_trial, f
     assert "does not make them equal" in text
 
 
-@pytest.mark.parametrize(("sharpness", "poor"), [(1, False), (8, True), (0.2, True)])
-def test_only_miscalibrated_probabilities_are_called_poor(make_trial, sharpness, poor):
+@pytest.mark.parametrize(("sharpness", "fault"), [(1, None), (8, "too sure"), (0.2, "too cautious")])
+def test_only_miscalibrated_probabilities_are_called_poor(make_trial, sharpness, fault):
     rng = np.random.default_rng(0)
     logits = 2 * rng.normal(size=1000)
     target = (rng.logistic(size=1000) < logits).astype(int)
     given = 1 / (1 + np.exp(-sharpness * logits))
     model = Prediction((logits > 0).astype(int), np.column_stack([1 - given, given]), True)
-    assert ("probabilities of tree are poor" in verdict(make_trial(target, {"tree": model}))) == poor
+    text = verdict(make_trial(target, {"tree": model}))
+    assert ("probabilities of tree are poor" in text) == bool(fault)
+    assert not fault or fault in text
 
 
 def test_without_a_baseline_no_claim_is_made_about_it(make_trial):

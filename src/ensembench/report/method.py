@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from ensembench.stats.evaluation import Evaluation
-from ensembench.stats.evidence import FEW_SPLITS
 from ensembench.stats.wording import counted, listed
 
 TESTS = {
     "corrected_t": (
         "Scores are means over the splits. Splits share training rows, so intervals and paired t-tests widen "
-        "the variance by the ratio of test rows to all other rows (Nadeau and Bengio, 2003)."
+        "the variance by the ratio of test rows to all other rows (Nadeau and Bengio, 2003). "
+        "A variance from few splits is rough, so the adjusted tests take the variance from resampling the "
+        "test rows as its floor, and treat only the excess as rough."
     ),
     "mcnemar": (
         "There is one test set. Accuracies have Wilson's interval, and are compared by McNemar's exact test."
@@ -22,10 +23,6 @@ TESTS = {
         "There is one test set. Intervals and paired tests come from resampling blocks of consecutive rows."
     ),
 }
-STEADIED = (
-    "With fewer than ten splits their variance is a rough estimate, so the adjusted tests take the variance "
-    "from resampling the test rows as its floor, and treat only the excess as rough."
-)
 HURDLES = {
     "f1_macro": (
         "Random guesses have a higher macro F1 than a constant, so on that metric a model beats the baseline "
@@ -59,8 +56,6 @@ def describe_methods(evaluations: Sequence[Evaluation]) -> tuple[str, ...]:
             paragraphs.append(
                 description if len(names) == len(evaluations) else f"For {listed(names)}: {description}"
             )
-    if any(1 < evaluation.design.scored_splits < FEW_SPLITS for evaluation in evaluations):
-        paragraphs.append(STEADIED)
     if any(evaluation.design.scored_splits == 1 for evaluation in evaluations):
         paragraphs.append(ONE_TEST_SET)
     hurdles = [text for metric, text in HURDLES.items() if any(e.metric == metric for e in evaluations)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ensembench.report import grids
 from ensembench.report.blocks import (
@@ -20,6 +21,7 @@ from ensembench.report.blocks import (
 from ensembench.report.figure import Figure, safe_name
 from ensembench.report.grids import Field
 from ensembench.report.method import describe_dataset, describe_methods
+from ensembench.stats.across import Overall, Record, compare_across, headline, overall_verdict
 from ensembench.stats.evaluation import Evaluation
 from ensembench.stats.wording import counted
 from ensembench.trial import Provenance
@@ -33,6 +35,10 @@ class Study:
     provenance: Provenance
     evaluations: Sequence[Evaluation]
     figures: Mapping[str, Sequence[Figure]]
+
+    @cached_property
+    def overall(self) -> Overall | None:
+        return compare_across(self.evaluations)
 
 
 def _warnings(evaluation: Evaluation) -> list[str]:
@@ -74,7 +80,8 @@ def _capped(warnings: Sequence[str]) -> Iterator[Block]:
 def _summary(study: Study) -> Iterator[Section]:
     if len(study.evaluations) > 1:
         warnings = [f"{e.name}: {warning}" for e in study.evaluations for warning in _warnings(e)]
-        blocks = (*_capped(warnings), *_findings(study.evaluations), grids.overview(study.evaluations))
+        gist = [Verdict(headline(study.overall))] if study.overall else []
+        blocks = (*gist, *_capped(warnings), *_findings(study.evaluations), grids.overview(study.evaluations))
         yield Section("Summary", "summary", blocks)
 
 
@@ -112,15 +119,13 @@ def _datasets(study: Study) -> Iterator[Section]:
 def _across(study: Study) -> Iterator[Section]:
     if len(study.evaluations) < 2:
         return
-    # These load SciPy's statistics and matplotlib, which a study of one dataset can do without.
-    from ensembench.report.figures.ranks import draw_ranks
-    from ensembench.stats.across import Record, compare_across, overall_verdict
-
-    overall = compare_across(study.evaluations)
-    if overall is None:
+    if (overall := study.overall) is None:
         reason = "No two models have a score on all of these datasets, so they are not ranked across them."
         yield Section("Across datasets", "across", (Text((reason,)),))
         return
+    # A study of one dataset can be rendered without loading matplotlib.
+    from ensembench.report.figures.ranks import draw_ranks
+
     leader = overall.records[0]
 
     def record(own: Record) -> Cell:

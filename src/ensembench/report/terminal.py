@@ -35,8 +35,8 @@ def _dataset(evaluation: Evaluation, alone: bool) -> str:
     shown = [finding for finding in findings if alone or finding.serious][:MAX_FINDINGS]
     for finding in shown:
         lines += _wrapped(finding.message, "  ! " if finding.serious else "  - ")
-    if hidden := len(findings) - len(shown):
-        lines.append(f"  - {counted(hidden, 'more finding' if shown else 'finding')} in findings.csv")
+    if len(shown) == MAX_FINDINGS < len(findings):
+        lines.append(f"  - {counted(len(findings) - len(shown), 'more finding')} in findings.csv")
     return "\n".join(lines + _wrapped(" ".join(evaluation.verdict[: evaluation.brief]), "  "))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy  # Its `stats` takes long to load, and does so only when first used.
 
 from ensembench.arrays import Array
 from ensembench.metrics import METRICS
@@ -56,7 +56,7 @@ def compare_across(evaluations: Sequence[Evaluation]) -> Overall | None:
     if len(names) < 2:
         return None
     skills = np.array([_skills(evaluation, names) for evaluation in scored])
-    ranks = stats.rankdata([[e.standing(name).rank for name in names] for e in scored], axis=1)
+    ranks = scipy.stats.rankdata([[e.standing(name).rank for name in names] for e in scored], axis=1)
     order = np.argsort(ranks.mean(axis=0), kind="stable")
     skills, ranks = skills[:, order], ranks[:, order]
     friedman_p = _friedman(ranks)
@@ -77,6 +77,14 @@ def compare_across(evaluations: Sequence[Evaluation]) -> Overall | None:
     differing = [] if friedman_p >= ALPHA else [pair for pair, p in adjusted.items() if p < ALPHA]
     left_out = tuple(sorted(set.union(*line_ups) - set(names)))
     return Overall(len(scored), records, friedman_p, _cliques(len(names), differing), left_out)
+
+
+def headline(overall: Overall) -> str:
+    told = 0 if overall.friedman_p >= ALPHA else sum(record.p < ALPHA for record in overall.records)
+    caveat = f"The ranks tell it from {told} of the other {len(overall.records) - 1}."
+    if overall.datasets < overall.datasets_needed:
+        caveat = "So few datasets cannot show that it is better in general."
+    return f"{overall_verdict(overall)[0]} {caveat}"
 
 
 def overall_verdict(overall: Overall) -> tuple[str, ...]:
@@ -121,7 +129,7 @@ def _skills(evaluation: Evaluation, names: Sequence[str]) -> Array:
 def _friedman(ranks: Array) -> float:
     if ranks.shape[1] < 3:
         return math.nan
-    return float(stats.friedmanchisquare(*ranks.T).pvalue) if np.ptp(ranks) else 1.0
+    return float(scipy.stats.friedmanchisquare(*ranks.T).pvalue) if np.ptp(ranks) else 1.0
 
 
 def _wilcoxon(differences: Array) -> float:
@@ -130,7 +138,7 @@ def _wilcoxon(differences: Array) -> float:
     if not len(differences):
         return 1.0
     method = "exact" if len(differences) <= EXACT_UP_TO else "auto"
-    return float(stats.wilcoxon(differences, method=method).pvalue)
+    return float(scipy.stats.wilcoxon(differences, method=method).pvalue)
 
 
 def _cliques(models: int, differing: Sequence[tuple[int, int]]) -> tuple[tuple[int, int], ...]:

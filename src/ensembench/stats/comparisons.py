@@ -85,11 +85,13 @@ def best_of_each(
     """The best of one set of entries against the best of another, allowing for both being picked."""
     pair = first[0].name, second[0].name
     estimate = contest.difference(*pair)
-    # One pair must not get two answers in one report.
-    tested = (c.p for c in known if {c.model, c.reference} == set(pair))
-    return contest.conclude(
-        *pair, estimate, next(tested, min(1.0, estimate.far_tail.p * len(first) * len(second)))
+    behind = pair[contest.judge.sign * estimate.value > 0]
+    # The leaderboard must not be contradicted: what the winner cannot be told from, no one has beaten.
+    from_winner = max(
+        (c.p for c in known if (c.model, c.reference) == (behind, contest.winner.name)), default=0
     )
+    own = 0 if from_winner and contest.winner.name in pair else estimate.far_tail.p * len(first) * len(second)
+    return contest.conclude(*pair, estimate, min(1.0, max(own, from_winner)))
 
 
 def largest_losses(contest: Contest, candidates: Sequence[Standing]) -> list[float]:

@@ -103,6 +103,8 @@ class Calibration:
     """The mean gap between the two, each bin weighted by its rows."""
     error_by_chance: float
     """The gap that perfect probabilities would show on so many rows."""
+    overconfidence: float
+    """The mean gap, counted as negative where the model is less sure than it could be."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy import linalg
 
 from ensembench.arrays import Array
 from ensembench.data.table import Table
@@ -21,7 +22,7 @@ Method = Literal["corrected_t", "mcnemar", "bootstrap_rows", "bootstrap_groups",
 
 RESAMPLES_FOR_TESTS = 1000
 RESAMPLES_FOR_SELECTION = 300
-FEW_SPLITS = 10
+MAX_STRATA = 30
 ROUNDING = 1e-12
 """Relative differences below this come from the order of a sum."""
 
@@ -89,9 +90,9 @@ class Evidence:
         drawn = first.drawn - second.drawn
         estimate = self._estimate(first.metric, differences, drawn, size)
         degrees = self._row_degrees(first.metric) - len(self.splits) + 1
-        if len(self.splits) >= FEW_SPLITS or np.ptp(differences) <= ROUNDING * size or degrees < 1:
+        if np.ptp(differences) <= ROUNDING * size or degrees < 1:
             return estimate
-        row_variance = float(np.nan_to_num(mean_of_defined((drawn.T - differences).ravel() ** 2)))
+        row_variance = self._row_variance(drawn)
         steadied = steadied_t(differences, self._test_to_train, row_variance, degrees)
         return dataclasses.replace(estimate, steadied=steadied)
 
@@ -108,6 +109,25 @@ class Evidence:
             return student(value, error, degrees)
         # Every unit tells the same story, which is no more than a sign test can make of them.
         return dataclasses.replace(student(value, 0.0, degrees), p=2.0 ** (1 - self._units) if value else 1.0)
+
+    def _row_variance(self, drawn: Array) -> float:
+        """How much one split's result varies with its test rows, for the same mix of classes."""
+        centred = np.nan_to_num(drawn - mean_of_defined(drawn.T)[:, None], nan=0, posinf=0, neginf=0)
+        # Stratified splits hold the mix fixed and resamples do not, so its effect is regressed out.
+        explained = sum(((row @ mix) ** 2).sum() for row, mix in zip(centred, self._mixes, strict=False))
+        return max(0.0, float((centred**2).sum() - explained) / centred.size)
+
+    @cached_property
+    def _mixes(self) -> list[Array]:
+        """For each split, an orthonormal basis of its resamples' class shares."""
+        classes, bases = len(self.table.classes), []
+        if not 0 < classes <= MAX_STRATA or self.table.times is not None:
+            return []
+        for truth, tally in zip(self.bootstrap.truths, self.bootstrap.tallies, strict=True):
+            totals = np.split(tally.by_class(truth, classes), 2)[0]
+            shares = totals / np.maximum(totals.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+            bases.append(linalg.orth(shares - shares.mean(axis=0), rcond=1e-8))
+        return bases
 
     @cached_property
     def _test_to_train(self) -> float:

@@ -55,16 +55,16 @@ def corrected_t(values: Array, test_to_train: float) -> Estimate:
 
 
 def steadied_t(values: Array, test_to_train: float, row_variance: float, row_degrees: float) -> Estimate:
-    """`corrected_t` for few splits, whose own variance is too rough to reach the tails that Holm needs.
+    """`corrected_t` with more degrees of freedom, to reach the far tails that Holm's steps ask for.
 
-    The variance that sampling the test rows must cause is known well. It is a floor for the
-    splits' variance, and only the excess is as rough as the splits are few (Satterthwaite, 1946).
+    A variance from a few splits is rough, but the part that sampling the test rows must cause is known
+    well. That part is a floor, and only the excess over it counts as rough. This is Satterthwaite's
+    formula with the shares left unsquared, which errs towards fewer degrees: squared, it just failed
+    to hold its level for a very unstable learner.
     """
-    excess = max(0.0, float(values.var(ddof=1)) - row_variance)
-    variance = row_variance + excess
-    degrees = 1 / (
-        (row_variance / variance) ** 2 / row_degrees + (excess / variance) ** 2 / (len(values) - 1)
-    )
+    variance = max(float(values.var(ddof=1)), row_variance)
+    known = row_variance / variance
+    degrees = 1 / (known / row_degrees + (1 - known) / (len(values) - 1))
     return student(float(values.mean()), math.sqrt(variance * (1 / len(values) + test_to_train)), degrees)
 
 

@@ -100,4 +100,9 @@ def _calibration(truth: Array, probabilities: Array, weights: Array) -> Calibrat
         observed,
         float(np.average(np.abs(predicted - observed), weights=total)),
         float(np.average(noise, weights=total)),
+        float(
+            np.average(
+                (predicted - observed) * np.sign(predicted - 1 / probabilities.shape[1]), weights=total
+            )
+        ),
     )

@@ -27,10 +27,16 @@ def growth_curves(trial: Trial, entries: Sequence[Entry]) -> tuple[Curve, ...]:
         scores = np.array([score_rows(trial.table, metric, sample, Prediction(point)) for point in points])
         return 1 - scores if as_error else scores
 
+    grown = [(e, growth) for e in entries if (growth := e.outcomes[0].growth) and len(growth.sizes) > 1]
     curves = []
-    for entry in entries:
+    for entry, growth in grown:
         outcome, split = entry.outcomes[0], trial.splits[0]
-        if (growth := outcome.growth) is None or len(growth.sizes) < 2:
+        # In a sweep over sizes, the longest run holds all the others.
+        if (
+            entry.sweep
+            and any(e.sweep == entry.sweep and g.sizes[-1] > growth.sizes[-1] for e, g in grown)
+            and growth.sizes[-1] in entry.swept.values()
+        ):
             continue
         kept = _thinned(len(growth.sizes), MAX_CURVE_POINTS)
         steps, test = growth.sizes[kept], results(growth.test[kept], split.test)

@@ -15,6 +15,7 @@ SCORE_MARGIN = 0.01
 LOSS_MARGIN = 0.02
 """A share of the winner's loss, for the metrics that have no fixed scale."""
 POOR_CALIBRATION = 0.05
+MAX_RIVALS = 10
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,15 @@ class Case:
         """The size of a difference, with its interval as seen from whichever model is ahead."""
         flip = -1 if comparison.difference < 0 else 1
         low, high = sorted([flip * comparison.low, flip * comparison.high])
-        interval = "" if math.isnan(low) else f"{wording.span(low, high, self.evaluation.decimals)}, "
-        return f"{self.number(abs(comparison.difference))} ({interval}{p_clause(comparison.p)})"
+        size, interval = (
+            self.number(abs(comparison.difference)),
+            wording.span(low, high, self.evaluation.decimals),
+        )
+        if math.isnan(low):
+            return size
+        if low > 0 and comparison.outcome == "unclear":
+            return f"{size} ({interval} for this pair alone, but {p_clause(comparison.p)} after adjustment)"
+        return f"{size} ({interval}, {p_clause(comparison.p)})"
 
 
 def write_verdict(
@@ -87,7 +95,8 @@ def _best(case: Case) -> str:
 
 def _rivals(case: Case) -> str:
     if rivals := case.evaluation.rivals:
-        return f"These data cannot tell it from {listed(rivals, last='or')}; that does not make them equal."
+        names = listed(rivals, MAX_RIVALS, "or")
+        return f"These data cannot tell it from {names}; that does not make them equal."
     return "It is better than every other model." if len(case.contest.ranked) > 2 else ""
 
 
@@ -109,7 +118,7 @@ def _baseline(case: Case) -> str:
     elif len(beating) == 1:
         who = "It beats" if others == 1 else f"Only {beating[0]} beats"
     lead = evaluation.comparison(case.winner.name, BASELINE)
-    by = f"; the best is ahead by {case.gap(lead)}" if lead else ""
+    by = f"{'; the best is ahead' if others > 1 else ''} by {case.gap(lead)}" if lead else ""
     return f"{who} the baseline ({level}){by}."
 
 
@@ -162,8 +171,11 @@ def _against_tree(case: Case) -> str:
 
 def _against_members(case: Case) -> str:
     combiners, models = case.with_role("combiner"), case.with_role("single", "learner")
-    if not case.with_role("learner"):
-        return ""
+    if (
+        combiners[:1] == case.with_role("learner", "combiner")[:1]
+        and models[:1] == case.with_role("single")[:1]
+    ):
+        return ""  # The sentence on the best single model has compared this very pair.
     return _duel(case, combiners, models, "Voting and stacking", "the best model on its own")
 
 
@@ -209,10 +221,13 @@ def _probabilities(case: Case) -> str:
         faults.append(f"its log loss, {loss}, is worse than the baseline's, {wording.number(constant)}")
     calibration = evaluation.inspection.calibration
     if calibration and calibration.error - calibration.error_by_chance > POOR_CALIBRATION:
-        faults.append(f"they miss the observed frequencies by {calibration.error:.2f} on average")
+        lean = ""
+        if abs(calibration.overconfidence) > calibration.error / 2:
+            lean = "are too sure, and " if calibration.overconfidence > 0 else "are too cautious, and "
+        faults.append(f"they {lean}miss the observed frequencies by {calibration.error:.2f} on average")
     if not faults:
         return ""
-    return f"The probabilities of {best.name} are poor: {', and '.join(faults)}. Calibrate them before use."
+    return f"The probabilities of {best.name} are poor: {'; '.join(faults)}. Calibrate them before use."
 
 
 def _rows(case: Case) -> str:

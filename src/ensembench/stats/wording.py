@@ -19,7 +19,7 @@ def number(value: float, decimals: int | None = None, signed: bool = False) -> s
     if not math.isfinite(value):
         return MISSING
     decimals = decimals_for(value, 0) if decimals is None else decimals
-    sign = "+" if signed and value else ""
+    sign = "+" if signed and round(value, decimals) else ""
     if value and (decimals > 7 or abs(value) >= 1e10):
         return f"{value:{sign}.3g}"
     return f"{value:{sign}z,.{min(decimals, 7)}f}"

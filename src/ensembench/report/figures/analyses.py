@@ -13,7 +13,7 @@ from ensembench.report.figure import safe_name
 from ensembench.report.figures import canvas
 from ensembench.report.figures.canvas import ACCENT, BLUE, INK, MUTED, Chart, Key, Sheet
 from ensembench.stats.evaluation import BASELINE, Evaluation
-from ensembench.stats.wording import number
+from ensembench.stats.wording import listed, number
 
 MAX_COLUMNS = 15
 MAX_IMPORTANCES = 6
@@ -85,10 +85,10 @@ def _impurity_remark(result: Importance) -> str:
         return ""
     remark = " Impurity is measured on training rows, and favours columns with many values."
     losses = result.permutation.mean(axis=0)
-    idle = np.where(losses <= 2 * result.permutation.std(axis=0), result.impurity, 0)
-    if idle.max() >= 0.05:
-        column = result.columns[idle.argmax()]
-        remark += f" It gives {idle.max():.0%} to {column}, though shuffling that column has no clear cost."
+    idle = (losses <= 2 * result.permutation.std(axis=0)) & (result.impurity >= 0.03)
+    if shown := sorted(np.flatnonzero(idle), key=lambda column: losses[column])[:3]:
+        shares = listed([f"{result.impurity[column]:.0%} to {result.columns[column]}" for column in shown])
+        remark += f" It gives {shares}, where shuffling has no clear cost."
     return remark
 
 

@@ -132,6 +132,9 @@ def text_width(text: str, size: float = FONT) -> float:
 
 
 def fitted(text: str, room: float, size: float = FONT) -> str:
+    if text_width(text, size) > room:
+        # In a sweep's `model[depth=3, rate=0.1]` the values tell the entries apart.
+        text = re.sub(r"(\[|, )[\w.]+=", r"\1", text)
     most = min(len(text), 90)
     while most > 4 and text_width(one_line(text, most), size) > room:
         most -= 1

@@ -18,6 +18,7 @@ from ensembench.stats.resampling import mean_of_defined
 from ensembench.stats.wording import listed, number
 
 MAX_PANELS = 8
+MAX_IN_CAPTION = 4
 STOP = Key("stopping point", ACCENT, line=":")
 
 
@@ -26,7 +27,7 @@ def growth(evaluation: Evaluation) -> Iterator[Chart]:
         return
     best = [f"{curve.best:,} of {curve.steps[-1]:,} for {curve.model}" for curve in curves]
     caption = (
-        f"On the first split. The test rows did best at {listed(best, MAX_PANELS)}; "
+        f"On the first split. The test rows did best at {listed(best[:MAX_IN_CAPTION])}; "
         f"that is hindsight, and chose nothing.{shown_of(len(curves), len(evaluation.growth))}"
     )
     yield Chart("growth", "As trees are added", caption, partial(_curves, evaluation, curves, "test rows"))
@@ -38,7 +39,7 @@ def stopping(evaluation: Evaluation) -> Iterator[Chart]:
     kept = [f"{curve.model} kept {curve.best:,} of {curve.steps[-1]:,} rounds" for curve in curves]
     caption = (
         f"Each learner's own loss on the first split, on training rows that it held back to decide when to "
-        f"stop: {listed(kept, MAX_PANELS)}.{shown_of(len(curves), len(evaluation.stopping))}"
+        f"stop: {listed(kept[:MAX_IN_CAPTION])}.{shown_of(len(curves), len(evaluation.stopping))}"
     )
     yield Chart("stopping", "Early stopping", caption, partial(_curves, evaluation, curves, "held-back rows"))
 

@@ -41,6 +41,9 @@ def scores(evaluation: Evaluation) -> Iterator[Chart]:
 
 def cost(evaluation: Evaluation) -> Iterator[Chart]:
     shown = [standing for standing in _on_scale(evaluation) if standing.name != BASELINE]
+    # Being quick is no merit in a model that is worse than a constant.
+    useless = {c.model for c in evaluation.comparisons if c.reference == BASELINE and c.outcome == "worse"}
+    shown = [standing for standing in shown if standing.name not in useless]
     if len(shown) < 2:
         return
     merits = METRICS[evaluation.metric].sign * np.array([standing.mean for standing in shown])
@@ -116,7 +119,7 @@ def _scores(evaluation: Evaluation, shown: Sequence[Standing]) -> Sheet:
     splits = np.array([standing.scores[evaluation.metric][:MAX_DOTS] for standing in shown])
     axes.axvline(mean[0], color=MUTED, linewidth=0.6, linestyle=DASHED)
     if splits.shape[1] > 1:
-        scatter = np.linspace(0.18, 0.4, splits.shape[1])
+        scatter = np.linspace(0.17, 0.33, splits.shape[1])
         canvas.dots(axes, splits.ravel(), (rows[:, None] + scatter).ravel(), "#a9afb8", 1.7)
     for family in FAMILIES:
         if any(own := [family_of(standing) == family for standing in shown]):
@@ -133,7 +136,8 @@ def _cost(
         f"seconds to {stage} (logarithmic)", axis_title(evaluation), canvas.family_keys(shown), 170
     )
     x, y = np.log10(seconds), np.array([standing.mean for standing in shown])
-    limits = math.floor(x.min() - 0.05), math.ceil(x.max() + 0.05)
+    # At least two powers of ten are in view, to be the ticks.
+    limits = min(x.min(), math.ceil(x.max()) - 1) - 0.25, math.ceil(x.max()) + 0.15
     axes.set(xlim=limits, ylim=canvas.padded(y, 0.12))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda power, _: canvas.tick_label(10.0**power)))

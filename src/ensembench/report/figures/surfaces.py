@@ -27,8 +27,8 @@ def surfaces(evaluation: Evaluation) -> Iterator[Chart]:
     if len(land.axes) == 2 and evaluation.classes:
         title = "Decision boundaries"
     caption = (
-        f"What the first split's models predict, with their test scores and {len(land.targets):,} of the "
-        f"training rows. {_directions(evaluation, land)}"
+        f"What the first split's models predict, with {len(land.targets):,} of its training rows. "
+        f"The numbers are the leaderboard's scores. {_directions(evaluation, land)}"
     )
     yield Chart("surfaces", title, caption, partial(_surfaces, evaluation, land))
 
@@ -41,6 +41,8 @@ def rounds(evaluation: Evaluation) -> Iterator[Chart]:
     ]
     for surface, steps, running in boosted[:MAX_BOOSTED]:
         left = "each round's own learner"
+        if _has_one_boundary(evaluation, land):
+            left += ", with the first round's boundary dashed"
         if _adds_up(evaluation, steps, running):
             left = "what each round adds, fitted to the residuals that the rounds before it left"
         caption = f"Left: {left}. Right: the ensemble so far. {_directions(evaluation, land)}"
@@ -60,6 +62,10 @@ def _adds_up(evaluation: Evaluation, steps: Array, running: Array) -> bool:
     if evaluation.classes:
         return steps.dtype.kind == "f"
     return np.allclose(np.diff(running, axis=0), steps[1:], atol=1e-4 * np.ptp(running)) and len(steps) > 1
+
+
+def _has_one_boundary(evaluation: Evaluation, land: Landscape) -> bool:
+    return len(evaluation.classes) == 2 and len(land.axes) == 2
 
 
 def _class_colour(label: int) -> str:
@@ -94,6 +100,9 @@ def _rounds(evaluation: Evaluation, land: Landscape, surface: Surface, steps: Ar
         _predictions(right, evaluation, land, total, colour)
         if not _adds_up(evaluation, steps, running):
             _predictions(left, evaluation, land, step, colour)
+            if _has_one_boundary(evaluation, land) and np.ptp(steps[0]):
+                first = steps[0].reshape(len(land.axes[1]), -1)
+                left.contour(*land.axes, first, [0.5], colors=INK, linewidths=0.6, linestyles="dashed")
         elif len(land.axes) == 2:
             _shade(left, land, step, -np.abs(steps).max(), np.abs(steps).max())
         else:

@@ -23,7 +23,7 @@ MAX_TICKS = 10
 def sweeps(evaluation: Evaluation) -> Iterator[Chart]:
     for name in sorted({standing.sweep for standing in evaluation.ranked if standing.sweep}):
         points = [standing for standing in evaluation.ranked if standing.sweep == name and standing.swept]
-        if len(points) < 2:
+        if len(points) < 3:  # Two are compared as well in the figure of scores.
             continue
         across = max(points[0].swept, key=lambda parameter: len(_values(points, parameter)))
         best, worst = (
