@@ -1,10 +1,12 @@
 """The array type of stored dataclasses."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from numpy.typing import NDArray
-from pydantic import GetPydanticSchema
-from pydantic_core import core_schema
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
-# The store rebuilds dataclasses through pydantic, which must hand arrays on untouched.
-Array = Annotated[NDArray[Any], GetPydanticSchema(lambda *_: core_schema.any_schema())]
+    Array = NDArray[Any]
+else:
+    # The store rebuilds dataclasses through pydantic, which then hands arrays on untouched,
+    # and planning can import those dataclasses without loading NumPy.
+    Array = Any

@@ -41,7 +41,7 @@ class SoftVote:
 
     def apply(self, predictions: Sequence[Prediction], values: Array) -> Prediction:
         parts = zip(self.shares, predictions, strict=True)
-        return _as_prediction(sum(share * output_of(prediction) for share, prediction in parts if share))
+        return _as_prediction(np.asarray(sum(share * output_of(own) for share, own in parts if share)))
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,10 @@ def init(folder: Path) -> list[str]:
         Path("data").mkdir(exist_ok=True)
         wanted = {
             Path("Snakefile"): (TEMPLATES / "Snakefile").read_bytes(),
-            Path("profiles/default/config.yaml"): (PROFILE / "config.yaml").read_bytes(),
+            **{
+                Path("profiles", profile.parent.name, profile.name): profile.read_bytes()
+                for profile in PROFILE.parent.glob("*/config.yaml")
+            },
             DEFAULT_CONFIG: FIRST_STUDY.encode(),
         }
         for path, content in wanted.items():

@@ -33,7 +33,7 @@ def write_config(name: str, source: str, models: Sequence[str] | None, options: 
     """Write `config/<name>.yaml`, unless the user has edited it. `options` that are None are left out."""
     path = Path("config", f"{name}.yaml")
     given = {key: value for key, value in options.items() if value is not None}
-    top = {key: given.pop(key) for key in ("seed", "timeout") if key in given}
+    top: dict[str, Any] = {key: given.pop(key) for key in ("seed", "timeout") if key in given}
     split = {key: given.pop(key) for key in SPLIT_OPTIONS if key in given}
     templates = Environment(
         loader=PackageLoader("ensembench.interface"), trim_blocks=True, keep_trailing_newline=True

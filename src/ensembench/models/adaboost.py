@@ -64,7 +64,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
             raise ValueError("SAMME.R needs a base that gives probabilities. Use SAMME with this one.")
         generator = check_random_state(self.random_state)
         self.estimators_: list[Any] = []
-        says = []
+        says: list[float] = []
         for _ in range(self.n_estimators):
             weights = weights / weights.mean()
             seed = generator.randint(np.iinfo(np.int32).max)

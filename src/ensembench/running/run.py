@@ -30,9 +30,11 @@ class Run:
         self.workers = Workers()
         self.backlog = Backlog(self._is_done)
         self.is_audited = False
+        self._is_in_charge = False
         self._is_forced = is_forced
         self._lock = FileLock(LOCK, timeout=0, thread_local=False)
         self._retried: set[str] = set()
+        self._in_demand: set[str] = set()
         self._timed_out: dict[str, WorkFailedError] = {}
 
     def lock(self) -> None:
@@ -47,6 +49,7 @@ class Run:
     def take_over(self) -> None:
         """Clear the last run's failures, so that they are tried again."""
         layout = self.plan.layout
+        self._is_in_charge = True
         self.note_failures()
         retry.clear(layout.results)
         shutil.rmtree(layout.state, ignore_errors=True)
@@ -66,7 +69,12 @@ class Run:
             )
         if task.rule == "report":
             return self.plan.current_stamp() is not None
-        return archive.exists(task.output)
+        # Reading every byte is worth it only where something is going to be built on the result.
+        path = Path(task.output)
+        is_whole = archive.is_intact(path) if task.series in self._in_demand else archive.exists(task.output)
+        if not is_whole and self._is_in_charge:
+            path.unlink(missing_ok=True)  # Snakemake would take a damaged file for a finished one.
+        return is_whole
 
     def check_models(self) -> None:
         if self.plan.study.models or self.plan.study.ensembles:
@@ -77,6 +85,8 @@ class Run:
 
     def audit(self) -> None:
         """Plan the rest of the study, now that every table is known to be sound."""
+        evaluations = [dataset.evaluation for dataset in self.plan.datasets.values()]
+        self._in_demand = {series for own in evaluations if not self._is_done(own) for series in own.needs}
         self.backlog.add(self.plan.late_tasks)
         self.is_audited = True
 

@@ -17,6 +17,7 @@ def serve(connection: Connection) -> None:
     while True:
         function, arguments, log = connection.recv()
         _write_to(log)
+        reply: tuple[object, UserError | str | None]
         try:
             reply = resolve_name(function)(*arguments), None
         except UserError as error:

@@ -1,11 +1,11 @@
 """Models and ensembles fitted on all rows."""
 
-import io
+import pickle
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import joblib
 import numpy as np
 
 from ensembench.arrays import Array
@@ -68,10 +68,11 @@ def _sample(member: Final, table: Table) -> Prediction:
 
 def pack(models: Sequence[Final]) -> Array:
     """The only pickle among the results. It travels as bytes, so that the archive's checks cover it."""
-    buffer = io.BytesIO()
-    joblib.dump(list(models), buffer)
-    return np.frombuffer(buffer.getbuffer(), np.uint8)
+    return np.frombuffer(pickle.dumps(list(models), protocol=5), np.uint8)
 
 
 def unpack(path: Path) -> list[Final]:
-    return joblib.load(io.BytesIO(archive.load(path, dict[str, Array])["pickle"].tobytes()))
+    # A user's own estimators lie in the project's folder, which the `ensembench` command does not import from.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    return pickle.loads(archive.load(path, dict[str, Array])["pickle"].data)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ensembench.data.new_rows import read_chunks
+from ensembench.data.reading.chunks import read_chunks
 from ensembench.data.schema import Schema, to_values
 from ensembench.errors import UserError
 from ensembench.serving.estimator import Model

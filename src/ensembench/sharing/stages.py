@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ensembench.config.load import DEFAULT_CONFIG
 from ensembench.data.sources import local_files
 from ensembench.plan import stamp
+from ensembench.plan.fingerprints import PACKAGE
 from ensembench.plan.study import StudyPlan
 from ensembench.store.files import write_bytes
 
@@ -91,9 +92,11 @@ def _update(stage: dict[str, Any], plan: StudyPlan) -> bool:
 
 
 def _inputs(plan: StudyPlan) -> list[str]:
-    """The user's data and estimators."""
+    """The user's data and estimators and, in a checkout of ensembench, its own code and lock file."""
     files = [path for dataset in plan.study.datasets.values() for path in local_files(dataset)]
     files = [path for path in files if not path.is_relative_to(plan.layout.raw)]
     own_code = plan.fingerprints.own_files(plan.study.import_paths())
     files += [path.relative_to(Path.cwd()) for path in own_code if path.is_relative_to(Path.cwd())]
+    if Path("src/ensembench").resolve() == PACKAGE.resolve():
+        files += map(Path, ("src/ensembench", "workflow", "requirements.lock"))
     return list(dict.fromkeys(path.as_posix() for path in files))

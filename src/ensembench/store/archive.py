@@ -9,16 +9,13 @@ import zipfile
 import zlib
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from ensembench.arrays import Array
 from ensembench.errors import UserError
 from ensembench.store.files import FORMAT_VERSION, replacing
-
-# NumPy is imported only where an array is met: planning reads archives that hold none.
-if TYPE_CHECKING:
-    from ensembench.arrays import Array
 
 T = TypeVar("T")
 
@@ -105,7 +102,8 @@ def _adapter(shape: type[T]) -> TypeAdapter[T]:
     return TypeAdapter(shape)
 
 
-def _read_array(path: Path, archive: zipfile.ZipFile, name: str) -> "Array":
+def _read_array(path: Path, archive: zipfile.ZipFile, name: str) -> Array:
+    # Imported here because planning reads manifests, which hold no array, on every call.
     import numpy as np
 
     member = archive.getinfo(name)

@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Runs a study through a real one-node Slurm, and checks that its scores are the local run's.
+# For a disposable Debian machine, as root: it installs slurm-wlm and munge.
+set -euo pipefail
+repository=$(cd "$(dirname "$0")/.." && pwd)
+
+if [ "${1:-}" != --inside ]; then
+    if ! command -v slurmctld >/dev/null; then
+        apt-get update -qq
+        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq slurm-wlm munge iproute2 >/dev/null
+    fi
+    work=$(mktemp -d)
+    trap 'rm -rf "$work"' EXIT
+    chmod 755 "$work"
+    # An environment of its own, because the plugin slows the start of every Snakemake call.
+    python3 -m venv "$work/env"
+    "$work/env/bin/pip" install --quiet --constraint "$repository/requirements.lock" "${repository}[slurm]"
+    # The daemons listen on every address, so they get a network that holds only loopback.
+    unshare --net --pid --fork --mount-proc "$0" --inside "$work"
+    exit
+fi
+
+work=$2
+ip link set lo up
+# Slurm will not look up even 127.0.0.1 on a host whose only address is on loopback.
+ip address add 127.0.0.2/8 dev lo
+export PATH="$work/env/bin:$PATH" SLURM_CONF="$work/slurm.conf"
+mkdir -p "$work"/{state,spool,local,cluster}
+cat >"$SLURM_CONF" <<EOF
+ClusterName=check
+SlurmctldHost=$(hostname -s)(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket=$work/munge.socket
+StateSaveLocation=$work/state
+SlurmdSpoolDir=$work/spool
+SlurmctldPidFile=$work/slurmctld.pid
+SlurmdPidFile=$work/slurmd.pid
+SlurmctldLogFile=$work/slurmctld.log
+SlurmdLogFile=$work/slurmd.log
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SelectType=select/cons_tres
+JobCompType=jobcomp/filetxt
+JobCompLoc=$work/jobs.txt
+MpiDefault=none
+NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
+PartitionName=all Nodes=ALL Default=YES State=UP
+EOF
+mungekey --create --keyfile "$work/munge.key"
+munged --force --socket "$work/munge.socket" --key-file "$work/munge.key" --pid-file "$work/munge.pid" \
+    --log-file "$work/munge.log" --seed-file "$work/munge.seed"
+slurmctld
+slurmd
+timeout 60 bash -c 'until sinfo --noheader --states idle | grep -q idle; do sleep 1; done'
+
+for folder in local cluster; do
+    ensembench init "$work/$folder" >/dev/null
+    cat >"$work/$folder/config/config.yaml" <<EOF
+name: check
+datasets: {wine: {source: wine}, diabetes: {source: diabetes}}
+split: {repeats: 1}
+EOF
+done
+(cd "$work/local" && snakemake --cores 2 >/dev/null)
+# With no accounting database, the executor must be told to ask squeue.
+(cd "$work/cluster" && snakemake --profile profiles/slurm --cores 2 --slurm-no-account --slurm-status-command squeue \
+    --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 2)
+
+cmp "$work"/{local,cluster}/reports/check/scores.csv
+fits=$(find "$work/cluster/results/check/fit" -name '*.npz' | wc -l)
+echo "Slurm gave the local run's scores: $fits fits in $(wc -l <"$work/jobs.txt") cluster jobs."

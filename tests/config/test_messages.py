@@ -1,0 +1,100 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ensembench.config.load import load_study
+from ensembench.config.models import ModelSettings
+from ensembench.config.sweeps import variants
+from ensembench.errors import SettingError, UserError
+from ensembench.models.check import check_study
+
+DATA = "datasets: {d: {source: iris}}\n"
+TWO = DATA + "models: {tree: {kind: tree}, forest: {kind: random_forest}}\n"
+
+
+def load(tmp_path, text):
+    (tmp_path / "s.yaml").write_text(text)
+    return load_study([tmp_path / "s.yaml"])
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "hint"),
+    [
+        (DATA + "modls: {}", "modls", "'models'"),
+        ("datasets: {d: {source: iris, traget: y}}", "datasets.d.traget", "'target'"),
+        ("datasets: {d: {target: y}}", "datasets.d.source", "required"),
+        ("datasets: {d: {source: iris, metric: acuracy}}", "datasets.d.metric", "'accuracy'"),
+        (DATA + "models: {f: {kind: random_forrest}}", "models.f.kind", "'random_forest'"),
+        (DATA + "models: {f: {kind: stacking}}", "models.f.kind", "under `ensembles`"),
+        (DATA + "models: {f: {kind: bagging, base: {kind: KNN}}}", "models.f.base.kind", "'knn'"),
+        (DATA + "models: {f: tree}", "models.f", "key: value"),
+        (DATA + "models: {baseline: {kind: tree}}", "models.baseline", "constant"),
+        (TWO + "ensembles: {v: {kind: soft_vote, members: [tree, forst]}}", "ensembles.v.members", "'forest'"),
+        (TWO + "ensembles: {v: {kind: soft_vote, members: [tree], weights: [1, 2]}}", "v.weights", "one weight"),
+        (TWO + "ensembles: {v: {kind: median, passthrough: true}}", "ensembles.v.passthrough", "no such"),
+        (TWO + "ensembles: {v: {kind: stacking}}\nsplit: {validation: 0}", "ensembles.v", "validation"),
+        (DATA + "split: {folds: 1}", "split.folds", "2"),
+        (DATA + "split: {validation: 1.5}", "split.validation", "share"),
+        (DATA + "analyses: [importnce]", "analyses", "'importance'"),
+        (DATA + "name: ../out", "name", "folders"),
+        (DATA + "seed: 1\nseed: 2", "line 3", "duplicate"),
+    ],
+)
+def test_a_fault_is_told_with_its_place_and_a_way_out(tmp_path, text, place, hint):
+    with pytest.raises(UserError) as raised:
+        load(tmp_path, text)
+    assert f"{place}: " in str(raised.value)
+    assert hint in str(raised.value)
+    assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("model", "place", "hint"),
+    [
+        ("{kind: random_forest, params: {n_estimator: 5}}", "params.n_estimator", "'n_estimators'"),
+        ("{kind: xgboost, params: {max_dept: 5}}", "params.max_dept", "'max_depth'"),
+        ("{kind: lightgbm, params: {num_leafs: 5}}", "params.num_leafs", "'num_lea"),
+        ("{kind: tree, params: {max_depth: -1}}", "params", "max_depth"),
+        ("{kind: tree, grid: {max_dept: [1]}}", "grid.max_dept", "'max_depth'"),
+        ("{kind: bagging, base: {kind: knn, params: {k: 3}}}", "base.params.k", "knn has no"),
+        ("{kind: sklearn.naive_bayes.GausianNB}", "kind", "'GaussianNB'"),
+        ("{kind: nowhere.Model}", "kind", "cannot import nowhere"),
+        ("{kind: sklearn.preprocessing.StandardScaler}", "kind", "predict"),
+    ],
+)
+def test_parameters_are_checked_against_their_library(tmp_path, model, place, hint):
+    with pytest.raises(SettingError) as raised:
+        check_study(load(tmp_path, f"{DATA}models: {{m: {model}}}"))
+    assert raised.value.place == f"models.m.{place}"
+    assert hint in raised.value.message
+
+
+def test_a_missing_catboost_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(__import__("sys").modules, "catboost", None)
+    with pytest.raises(SettingError, match="pip install catboost"):
+        check_study(load(tmp_path, DATA + "models: {m: {kind: catboost}}"))
+
+
+def test_values_are_read_as_people_type_them(tmp_path):
+    text = "datasets: {d: {source: t.csv, target: no, drop: 2020}}\n"
+    study = load(tmp_path, text + "models: {m: {kind: bagging, params: {a: 1e-3, b: None, c: no}}}")
+    assert (study.name, study.datasets["d"].target, study.datasets["d"].drop) == ("s", "no", ("2020",))
+    assert study.models["m"].params == {"a": 0.001, "b": None, "c": False}
+
+
+@pytest.mark.parametrize("name", ["config", "classics", "mnist"])
+def test_the_shipped_studies_are_valid(repository, name):
+    study = load_study([repository / f"config/{name}.yaml"])
+    check_study(study)
+    assert study.datasets
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.integers(0, 1000), st.integers(1, 20), st.integers(1, 50), st.booleans())
+def test_a_random_search_stays_in_range_and_a_larger_budget_keeps_its_draws(seed, budget, low, log):
+    space = {"n": {"low": low, "high": 2 * low, "log": log}, "x": {"low": 0.1, "high": 1.0}}
+    few, more = (
+        variants(ModelSettings(kind="tree", tune={"random": space, "budget": size}), seed) for size in (budget, 30)
+    )
+    assert more[: len(few)] == few
+    assert all(type(drawn["n"]) is int and low <= drawn["n"] <= 2 * low and 0.1 <= drawn["x"] <= 1 for drawn in more)

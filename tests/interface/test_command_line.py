@@ -1,0 +1,87 @@
+import json
+import subprocess
+import sys
+
+import jsonschema
+import numpy as np
+import pandas as pd
+import pytest
+
+from ensembench.config.load import read_yaml
+from ensembench.config.schema import json_schema
+from ensembench.errors import UserError
+from ensembench.interface.quickstart import write_config
+
+QUICK = ("--models", "tree", "linear", "lightgbm", "--folds", "3", "--repeats", "1")
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, ensembench.cli as cli; cli.build_parser(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "pydantic", "snakemake"} & set(loaded)
+
+
+def test_planning_loads_no_numerical_library():
+    code = "import sys, ensembench.running.session, ensembench.interface.commands; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "pandas", "sklearn", "matplotlib"} & set(loaded)
+
+
+def test_from_a_table_to_predictions_and_an_exported_model(project):
+    frame = project.add_table("my plants.csv")
+    said = project.ensembench("run", "my plants.csv", ok=False)
+    assert all(column in said for column in frame.columns)
+    said = project.ensembench("run", "my plants.csv", "--target", "thrives", *QUICK)
+    assert "The best model is" in said
+    assert said.rstrip().endswith("reports/my plants/index.html")
+
+    new = project.add_table("new.csv", rows=40, seed=5)
+    new.loc[0, "soil"] = "lava"
+    new.iloc[:, ::-1].to_csv(project / "new.csv", sep=";", decimal=",", index=False)
+    study = "config/my plants.yaml"
+    assert "lava" in project.ensembench("predict", study, "new.csv", "--output", "out.csv", "--model", "stacking")
+    out = pd.read_csv(project / "out.csv")
+    assert list(out.columns) == ["prediction", "probability_No", "probability_Yes"]
+    assert (out.prediction == new.thrives).mean() > 0.65
+    assert "would be lost" in project.ensembench("predict", study, "new.csv", "--output", "new.csv", ok=False)
+
+    project.ensembench("export", study, "--output", "model.joblib", "--model", "stacking")
+    assert "accuracy" in (project / "model.joblib.md").read_text()
+    new.to_pickle(project / "new.pickle")
+    code = "import joblib, pandas; print(joblib.load('model.joblib').predict_proba(pandas.read_pickle('new.pickle'))[:, 1].tolist())"
+    loaded = json.loads(project.call(sys.executable, "-W", "ignore", "-c", code))
+    np.testing.assert_allclose(loaded, out.probability_Yes, rtol=1e-12)
+
+
+def test_predict_fits_only_what_its_model_needs_and_only_once(project):
+    project.study(models=project.noted("a", "b", "c"), ensembles={"v": {"kind": "hard_vote", "members": ["a", "b"]}})
+    command = ("predict", "config/config.yaml", "data/plants.csv", "--output", "out.csv", "--model")
+    project.ensembench(*command, "v")
+    assert project.fits() == ["a", "b"]
+    assert list(pd.read_csv(project / "out.csv").columns) == ["prediction"]
+    project.ensembench(*command, "a")
+    assert "Did you mean 'baseline'" in project.ensembench(*command, "baselin", ok=False)
+    assert "3 to fit" not in (said := project.ensembench("run", "config/config.yaml", "--dry-run"))
+    assert "12 to fit, new: baseline, a, b, c on plants" in said
+    assert project.fits() == []
+
+
+def test_an_edited_config_is_never_overwritten(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_config("t", "t.csv", None, {"target": "a"})
+    path = write_config("t", "t.csv", None, {"target": "b: #1", "drop": ["no", "é"]})
+    assert read_yaml(path)["datasets"]["t"] == {"source": "t.csv", "target": "b: #1", "drop": ["no", "é"]}
+    edited = path.read_text().replace("seed: 0", "seed: 7")
+    path.write_text(edited)
+    assert write_config("t", "t.csv", None, {"target": "b: #1"}) == path
+    with pytest.raises(UserError, match="`target` is not what you asked for"):
+        write_config("t", "t.csv", None, {"target": "c"})
+    assert path.read_text() == edited
+
+
+def test_the_schema_accepts_the_shipped_studies_and_refuses_a_slip(repository):
+    schema = json.loads(json_schema())
+    for path in (repository / "config").glob("*.yaml"):
+        jsonschema.validate(read_yaml(path), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"datasets": {"d": {"source": "iris"}}, "models": {"m": {"kind": "tre"}}}, schema)
