@@ -28,7 +28,6 @@ from ensembench.splits.make import make_splits
 from ensembench.store.files import replacing
 
 WORK = Path(__file__).parent / ".work"
-MEGABYTE = 1e6
 
 
 @dataclass(frozen=True)
@@ -87,6 +86,10 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.0f} MB"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=1_000_000)
@@ -97,17 +100,11 @@ def main() -> None:
     if not path.exists():
         in_fresh_process(write_table, path, given.rows, given.columns, given.table)
     theirs, ours = (in_fresh_process(measure, read, path) for read in (with_pandas, with_ensembench))
-    print(
-        f"{path.name}: {path.stat().st_size / MEGABYTE:.0f} MB, {theirs.table_bytes / MEGABYTE:.0f} MB in pandas"
-    )
+    print(f"{path.name}: {megabytes(path.stat().st_size)} on disk, {megabytes(theirs.table_bytes)} in pandas")
     for name, cost in (("pandas.read_csv", theirs), ("read, audit, split", ours)):
-        print(
-            f"{name:20}{cost.seconds:6.2f} s  {cost.cpu_seconds:6.2f} CPU s  peak {cost.peak_bytes / MEGABYTE:5.0f} MB"
-            f" (imports {cost.imports_bytes / MEGABYTE:.0f} MB)"
-        )
-    print(
-        f"time: {ours.seconds / theirs.seconds:.2f} times pandas' ({ours.cpu_seconds / theirs.cpu_seconds:.2f} in CPU)"
-    )
+        memory = f"peak {megabytes(cost.peak_bytes)}, of which imports {megabytes(cost.imports_bytes)}"
+        print(f"{name:20}{cost.seconds:6.2f} s {cost.cpu_seconds:6.2f} CPU s   {memory}")
+    print(f"time: {ours.seconds / theirs.seconds:.2f} times pandas'")
     print(f"peak memory, imports included: {ours.peak_bytes / theirs.table_bytes:.2f} times the table's")
 
 

@@ -14,7 +14,7 @@ from ensembench.data.table import Feature, Finding
 from ensembench.errors import UserError
 
 RANDOM = "random"
-BLOCK_CELLS = 1 << 19
+BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ def converted(columns: Sequence[Column], cells: Mapping[str, Cells]) -> tuple[li
 def fill(values: Array, features: Sequence[Array]) -> None:
     """Copy features into the columns of a matrix, in blocks of rows that fit the cache."""
     largest = np.finfo(values.dtype).max
-    step = max(1024, BLOCK_CELLS // len(features))
+    step = max(512, BLOCK_CELLS // len(features))
     for start in range(0, len(values), step):
         block = np.array([feature[start : start + step] for feature in features])
-        values[start : start + step] = (block.clip(-largest, largest) if block.dtype.kind == "f" else block).T
+        if not np.can_cast(block.dtype, values.dtype):
+            block = block.clip(-largest, largest)
+        values[start : start + step] = block.T

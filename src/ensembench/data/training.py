@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from ensembench.arrays import Array
 from ensembench.config.dataset import TableSettings
 from ensembench.data.audit import copies, leaks, useless
 from ensembench.data.cells import dates, labels, spelling
 from ensembench.data.cells.spelling import Spelling
-from ensembench.data.cells.text import Cells, as_text, counted, filled, listed
+from ensembench.data.cells.text import Cells, counted, filled, listed, tally
 from ensembench.data.columns import Column, convert, described
 from ensembench.data.download import Origin
 from ensembench.data.reading.whole import RawTable
@@ -95,6 +94,7 @@ def _described(raw: RawTable, roles: Roles, settings: TableSettings) -> dict[str
 def _feature(column: Column, cells: Cells, is_kept: bool, findings: list[Finding]) -> Parsed:
     """The column with its values, or nothing where it is of no use."""
     if column.kind == "category":
+        cells = cells.dictionary_encode()  # Once here, for all that follows.
         if not is_kept and (finding := useless.near_unique_text(column.name, cells)):
             findings.append(finding)
             return {}
@@ -125,7 +125,7 @@ def _varies(values: Array) -> bool:
 
 
 def _merged_spellings(column: Column, cells: Cells) -> list[Finding]:
-    spellings = sorted(set(map(labels.exact_key, pc.unique(as_text(cells)).drop_null().to_pylist())))
+    spellings = sorted(set(map(labels.exact_key, tally(cells)[0].to_pylist())))
     if len(spellings) == len(column.levels):
         return []
     merged = "; ".join(map(listed, labels.alike(spellings, labels.word_key)[:5]))

@@ -11,6 +11,7 @@ from ensembench.splits.split import Fold
 
 QUANTILE_BINS = 10
 DRAWS_FOR_UNEVEN_GROUPS = 8
+REPAIRS = 30
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,26 @@ def folds(table: Table, rows: Array, count: int, rng: np.random.Generator, place
     fold_of_unit = np.empty(len(units.order), np.int64)
     fold_of_unit[units.order] = rng.permutation(count)[np.arange(len(units.order)) % count]
     if table.task == "classification" and table.groups is not None:
-        _spread_confined_classes(table.target[rows], units, fold_of_unit, count)
+        _spread_confined_classes(table.target[rows], units, fold_of_unit, count, rng)
     fold_of_row = fold_of_unit[units.of_row]
     return tuple(_fold(rows, fold_of_row == number) for number in range(count))
 
 
-def _spread_confined_classes(labels: Array, units: _Units, fold_of_unit: Array, count: int) -> None:
+def _spread_confined_classes(
+    labels: Array, units: _Units, fold_of_unit: Array, count: int, rng: np.random.Generator
+) -> None:
     """A group counts under its rarest class only, so all groups of another class can land in one fold."""
-    cells = np.bincount(labels * count + fold_of_unit[units.of_row], minlength=(labels.max() + 1) * count)
-    for label in np.flatnonzero(np.count_nonzero(cells.reshape(-1, count), axis=1) == 1):
-        holders = np.unique(units.of_row[labels == label])
-        if len(holders) > 1 and np.ptp(fold_of_unit[holders]) == 0:
-            fold_of_unit[holders[0]] = (fold_of_unit[holders[0]] + 1) % count
+    for _ in range(REPAIRS):  # Moving a group for one class can confine another.
+        cells = np.bincount(labels * count + fold_of_unit[units.of_row], minlength=(labels.max() + 1) * count)
+        confined = np.flatnonzero(np.count_nonzero(cells.reshape(-1, count), axis=1) == 1)
+        holders = (np.unique(units.of_row[labels == label]) for label in confined)
+        moved = [rng.choice(groups) for groups in holders if len(groups) > 1]
+        if not moved:
+            return
+        for unit in moved:
+            others = np.flatnonzero(fold_of_unit != fold_of_unit[unit])
+            pair = [unit, rng.choice(others)]  # A swap, so that no fold is emptied.
+            fold_of_unit[pair] = fold_of_unit[pair[::-1]]
 
 
 def _fold(rows: Array, is_held: Array) -> Fold:

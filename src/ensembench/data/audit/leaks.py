@@ -56,9 +56,8 @@ def check_column(probe: Probe, column: Column, values: Array, may_stop: bool) ->
     name, target = column.name, probe.target.column.name
     sample = values[probe.rows]
     is_measured = column.kind != "category" and probe.target.task == "regression"
-    if _repeats(sample, probe.values[probe.rows], is_measured) and _repeats(
-        values, probe.values, is_measured
-    ):
+    sample_then_all = ((sample, probe.values[probe.rows]), (values, probe.values))
+    if all(_repeats(own, answers, is_measured) for own, answers in sample_then_all):
         message = f"Column {name!r} repeats the target {target!r} under other labels or units"
         if may_stop:
             raise SettingError(
@@ -71,8 +70,8 @@ def check_column(probe: Probe, column: Column, values: Array, may_stop: bool) ->
         )
     if len(sample) >= FEWEST_ROWS_TO_JUDGE and _predicts(probe, sample):
         message = (
-            f"Column {name!r} alone predicts {target!r} almost perfectly. It is used; if it is not known before "
-            "the target is, the scores are inflated, and `drop` should name it."
+            f"Column {name!r} alone predicts {target!r} almost perfectly. It is used; if it is not known "
+            "before the target is, the scores are inflated, and `drop` should name it."
         )
         return Finding(name, "possible_leak", message, serious=True)
     return None
@@ -93,8 +92,8 @@ def check_sums(probe: Probe, parsed: Mapping[Column, Array]) -> list[Finding]:
         return []
     names = [name for name, weight in zip(samples, weights, strict=True) if abs(weight) > 1e-4]
     message = (
-        f"The target {probe.target.column.name!r} is exactly a weighted sum of {listed(names)}. They are used; "
-        "if they are not known before the target is, the scores are inflated, and `drop` should name them."
+        f"The target {probe.target.column.name!r} is exactly a weighted sum of {listed(names)}. They are "
+        "used; if they are not known before the target is, scores are inflated, and `drop` should name them."
     )
     return [Finding(names[0], "possible_leak", message, serious=True)]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ensembench.arrays import Array
-from ensembench.data.cells.text import Cells, as_text, listed
+from ensembench.data.cells.text import Cells, listed, tally
 from ensembench.data.table import Finding
 
 KINDS = ("empty", "constant", "text", "identifier")
@@ -24,12 +24,12 @@ def is_named_as_identifier(name: str) -> bool:
 
 
 def near_unique_text(name: str, cells: Cells) -> Finding | None:
-    text = as_text(cells).drop_null()
-    distinct = pc.count_distinct(text).as_py()
-    if distinct < FEWEST_IDENTIFIED_ROWS or distinct <= len(text) * (0.5 if distinct > 50 else 0.85):
+    text, counts = tally(cells)
+    distinct, cell_count = pc.count_distinct(text).as_py(), counts.sum()
+    if distinct < FEWEST_IDENTIFIED_ROWS or distinct <= cell_count * (0.5 if distinct > 50 else 0.85):
         return None
     return _left_out(
-        name, "text", f"has {distinct:,} distinct texts in {len(text):,} cells, too many to learn from"
+        name, "text", f"has {distinct:,} distinct texts in {cell_count:,} cells, too many to learn from"
     )
 
 

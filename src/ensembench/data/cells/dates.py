@@ -21,7 +21,7 @@ _CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?( ?(Z|UTC|GMT|[+-]\d\d(:
 _THEN_CLOCK = rf"((T|,? +){_CLOCK})?$"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
 _DAY_OF_MONTH = r"\d{1,2}(st|nd|rd|th|\.)?"
-_YEAR_FIRST = rf"^[12]\d{{3}}(-\d\d$|-?Q[1-4]$|[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_THEN_CLOCK})"
+_YEAR_FIRST = rf"^[12]\d{{3}}(-\d\d$|[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_THEN_CLOCK})"
 _YEAR_LAST = rf"^\d{{1,2}}[-/.]\d{{1,2}}([-/.][12]\d{{3}}|[-/.]\d\d){_THEN_CLOCK}"
 _WITH_MONTH_NAME = (
     rf"^([A-Za-z]{{3,9}},? )?(({_DAY_OF_MONTH}[- /]?{_MONTH}|{_MONTH} {_DAY_OF_MONTH}),?[- /]?(\d\d)?\d\d"
@@ -81,6 +81,9 @@ def _within(values: Array, low: float, high: float) -> Array:
 def parse(text: Cells, day_first: bool | None) -> Array:
     """Seconds since 1970 in UTC, NaN for other cells. `day_first` decides only what a cell leaves open."""
     text = pc.replace_substring_regex(folded(text), rf"^({_CLOCK})$", r"1970-01-01 \1")
+    if matches(text, "Q").any():
+        for quarter, month in enumerate(("01", "04", "07", "10"), 1):
+            text = pc.replace_substring_regex(text, rf"^(\d{{4}})[- ]?Q{quarter}$", rf"\1-{month}")
     seconds = np.full(len(text), np.nan)
     year_last = matches(text, _YEAR_LAST)
     seconds[year_last] = _seconds(_year_first(text.filter(year_last), day_first))
@@ -127,7 +130,7 @@ def _year_first(text: Cells, day_first: bool | None) -> Cells:
 
 def _seconds(text: Cells) -> Array:
     seconds = np.full(len(text), np.nan)
-    # pandas is quick on ISO's order. Only month names, quarters and AM or PM need its general parser.
+    # pandas is quick on ISO's order. Only month names and AM or PM need its general parser.
     wordy = matches(text, "[A-SU-Ya-z]")
     for chosen, layout in ((~wordy, "ISO8601"), (wordy, "mixed")):
         cells = text.filter(chosen).to_numpy(zero_copy_only=False)

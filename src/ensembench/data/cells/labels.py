@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
-import pyarrow.compute as pc
 
 from ensembench.arrays import Array
-from ensembench.data.cells.text import Cells, as_text, by_distinct
+from ensembench.data.cells.text import Cells, by_distinct, tally
 
 BLANK = -1
 UNSEEN = -2
@@ -72,8 +71,10 @@ def alike(labels: Sequence[str], key: Callable[[str], str]) -> list[list[str]]:
 
 def levels(cells: Cells, key: Callable[[str], str]) -> tuple[str, ...]:
     """Each distinct label in its most frequent spelling, sorted: numbers by value, and before words."""
-    tally = pc.value_counts(as_text(cells).drop_null())
-    counts = Counter(dict(zip(*(field.to_pylist() for field in tally.flatten()), strict=True)))
+    distinct, occurrences = tally(cells)
+    counts = Counter[str]()
+    for label, count in zip(distinct.to_pylist(), occurrences.tolist(), strict=True):
+        counts[label] += count
     spelling = {key(label): label for label in sorted(counts, key=lambda label: (counts[label], label))}
     return tuple(sorted(spelling.values(), key=_order))
 
@@ -91,7 +92,7 @@ def codes(cells: Cells, known: Sequence[str]) -> Array:
         position = BLANK if label is None else find(label)
         return UNSEEN if position is None else position
 
-    return by_distinct(as_text(cells), lambda text: np.array(list(map(code, text.to_pylist())), np.int64))
+    return by_distinct(cells, lambda text: np.array(list(map(code, text.to_pylist())), np.int64))
 
 
 def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, int]:

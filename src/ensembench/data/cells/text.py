@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -96,10 +97,19 @@ def folded(text: Cells) -> Cells:
     return without_markers(text)
 
 
-def by_distinct(text: Cells, convert: Callable[[Cells], Array]) -> Array:
-    """Convert each distinct cell once."""
-    encoded = text.dictionary_encode(null_encoding="encode")
-    return convert(encoded.dictionary)[encoded.indices.to_numpy()]
+def by_distinct(cells: Cells, convert: Callable[[Cells], Array]) -> Array:
+    """Convert the trimmed text of each distinct cell once."""
+    encoded = cells.dictionary_encode()
+    distinct = pa.concat_arrays([as_text(encoded.dictionary), pa.nulls(1, TEXT)])
+    return convert(distinct)[encoded.indices.fill_null(len(distinct) - 1).to_numpy()]
+
+
+def tally(cells: Cells) -> tuple[Cells, Array]:
+    """The trimmed text of each distinct filled cell, and its count. Trimming can make two texts equal."""
+    encoded = cells.dictionary_encode()
+    text = as_text(encoded.dictionary)
+    counts = np.bincount(encoded.indices.drop_null().to_numpy(), minlength=len(text))
+    return text.drop_null(), counts[filled(text)]
 
 
 def matches(text: Cells, pattern: str) -> Array:

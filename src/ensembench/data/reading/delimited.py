@@ -15,14 +15,14 @@ from ensembench.data import limits
 from ensembench.data.cells.text import TEXT
 from ensembench.data.reading import layout
 from ensembench.data.reading.decoding import WINDOWS, text_of
-from ensembench.data.reading.packed import unpacked
 from ensembench.data.reading.stream import Batch, Request, Stream, batch_rows
 from ensembench.data.table import Finding
 from ensembench.errors import UserError
 
 SEPARATORS = ",;\t|"
 DIALECT_SAMPLE_CHARACTERS = 20_000
-BLOCK_BYTES = 4 << 20
+BLOCK_CHARACTERS = 4 << 20
+MOST_LINES_IN_CELL = 1000
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE_BYTES))
 
@@ -105,34 +105,57 @@ def _records(file: TextIO, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _quick(body: _Body) -> Iterator[Batch]:
-    """Arrow's parser, for as long as every row has the header's length."""
+    """Arrow's parser, for as long as quotes pair up and every row has the header's length.
+
+    It is given one block at a time: its own streaming reader reads ahead on a thread, which aborts
+    the process if Python exits before the file's end.
+    """
     names = [str(number) for number in range(body.width)]
+    size = max(BLOCK_CHARACTERS, 4096 * body.width)
     rows = 0
-    try:
-        with unpacked(body.path) as file:
-            for batch in pyarrow.csv.open_csv(
-                file,
-                pyarrow.csv.ReadOptions(
-                    use_threads=False,
-                    block_size=max(BLOCK_BYTES, 4096 * body.width),
-                    skip_rows=body.skipped_lines,
-                    column_names=names,
-                    encoding="utf8" if body.encoding == "utf_8" else body.encoding,
-                ),
-                pyarrow.csv.ParseOptions(delimiter=body.separator, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, TEXT), null_values=[""], strings_can_be_null=True
-                ),
-            ):
-                if len(batch) and _swallows_rows(batch.columns[-1][-1].as_py() or "", body):
-                    break
-                rows += len(batch)
-                yield batch.columns
-            else:
+    with text_of(body.path, body.encoding) as file:
+        lines = _lines(file)
+        for _ in range(body.skipped_lines):
+            next(lines)
+        while block := file.read(size):
+            block = _completed(block, lines)
+            batch = _parsed(block, names, body.separator) if block else None
+            if batch is None:
+                yield from _forgiving(body, rows)
                 return
+            rows += len(batch[0])
+            yield batch
+
+
+def _completed(block: str, lines: Iterator[str]) -> str:
+    """The block with the rest of its last row. Empty if a quote stays open."""
+    quotes = block.count('"') if '"' in block else 0
+    rest = []
+    for line in islice(lines, MOST_LINES_IN_CELL):
+        rest.append(line)
+        quotes += line.count('"')
+        if quotes % 2 == 0:
+            break
+    return "" if quotes % 2 else "".join([block, *rest])
+
+
+def _parsed(block: str, names: list[str], separator: str) -> Batch | None:
+    content = pa.BufferOutputStream()
+    content.write(block.encode())
+    try:
+        table = pyarrow.csv.read_csv(
+            content.getvalue(),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=4 * len(block) + 1, column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, TEXT), null_values=[""], strings_can_be_null=True
+            ),
+        )
     except pa.ArrowInvalid:
-        pass
-    yield from _forgiving(body, rows)
+        return None
+    return [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+    ]
 
 
 def _forgiving(body: _Body, rows_read: int) -> Iterator[Batch]:
@@ -161,4 +184,5 @@ def _fitted(row: list[str], line: int, body: _Body) -> list[str]:
 
 def _swallows_rows(cell: str, body: _Body) -> bool:
     """Whether a row's last cell holds whole rows, as it does after a quote that is never closed."""
-    return "\n" in cell and cell.splitlines()[-1].count(body.separator) >= max(body.width - 1, 1)
+    later_lines = cell.strip().splitlines()[1:] if "\n" in cell or "\r" in cell else []
+    return bool(later_lines) and later_lines[-1].count(body.separator) >= max(body.width - 1, 1)

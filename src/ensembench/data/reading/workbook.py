@@ -33,7 +33,8 @@ def _chosen(workbook: CalamineWorkbook, request: Request) -> tuple[CalamineSheet
                 "sheet", f"there is no sheet {request.sheet!r}. {suggest(request.sheet, names)}"
             )
         names = [names[position]]
-    sheets = [sheet for sheet in map(workbook.get_sheet_by_name, names) if sheet.height]
+    every = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    sheets = [sheet for sheet in every if sheet.height]
     if not sheets:
         raise UserError("it is empty." if request.sheet is None else f"sheet {request.sheet!r} is empty.")
     tables = [(sheet, _header(sheet, request)) for sheet in sheets]

@@ -1,0 +1,285 @@
+import bz2
+import gzip
+import lzma
+import zipfile
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+from ensembench.config.dataset import TableSettings
+from ensembench.data import limits
+from ensembench.data.prepare import Prepared, column_names
+from ensembench.data.reading import delimited
+from ensembench.data.reading.chunks import read_chunks
+from ensembench.data.schema import to_values
+from ensembench.store import archive
+
+
+def csv(frame, **options):
+    return frame.to_csv(index=False, **options)
+
+
+def spelt(frame, spell):
+    return frame.assign(**{name: frame[name].map(spell) for name in ("price", "count", "y")})
+
+
+def with_line(frame, position, line):
+    lines = csv(frame).splitlines()
+    return "\n".join([*lines[:position], line, *lines[position:]])
+
+
+def continental(number):
+    return f"{number:,}".translate(str.maketrans(",.", ".,"))
+
+
+SAVED = {
+    "semicolons and decimal commas": lambda f: csv(f, sep=";", decimal=","),
+    "tabs": lambda f: csv(f, sep="\t"),
+    "bars": lambda f: csv(f, sep="|"),
+    "quoted decimal commas": lambda f: csv(f, decimal=","),
+    "a BOM": lambda f: csv(f).encode("utf-8-sig"),
+    "Windows": lambda f: csv(f, lineterminator="\r\n").encode("cp1252"),
+    "old Mac line ends": lambda f: csv(f, lineterminator="\r"),
+    "UTF-16": lambda f: csv(f, sep="\t").encode("utf-16"),
+    "UTF-16 without a BOM": lambda f: csv(f).encode("utf-16-be"),
+    "a title": lambda f: "Sales, by region\n\nExported,today\n" + csv(f),
+    "a separator line": lambda f: "sep=;\n" + csv(f, sep=";"),
+    "group names above": lambda f: "where,when,what,,\n" + csv(f),
+    "units below": lambda f: with_line(f, 1, ",,EUR,pieces,EUR"),
+    "empty rows": lambda f: with_line(f, 5, "\n,,,,\n   ") + "\n,,,,\n\n",
+    "a repeated header": lambda f: csv(f[:30]) + csv(f[30:]),
+    "a total": lambda f: csv(f) + "Total,,1,2,3\n",
+    "unlabelled sums": lambda f: csv(f) + f",,{f['price'].sum()},{f['count'].sum()},{f['y'].sum()}\n",
+    "a note": lambda f: csv(f) + "\nSource: our own books\n",
+    "padded cells": lambda f: csv(f, sep=";", quoting=1).replace(";", "; "),
+    "a trailing separator": lambda f: csv(f).replace("\n", ",\n"),
+    "thousands commas": lambda f: csv(spelt(f, "{:,}".format)),
+    "thousands points": lambda f: csv(spelt(f, continental), sep=";"),
+    "thousands spaces": lambda f: csv(spelt(f, lambda x: f"{x:,}".replace(",", "\u202f"))),
+    "accountants' money": lambda f: csv(spelt(f, lambda x: f"(${-x:,})" if x < 0 else f"${x:,}")),
+    "units": lambda f: csv(spelt(f, "{} kg".format)),
+    "day first": lambda f: csv(f, date_format="%d/%m/%Y"),
+    "month first": lambda f: csv(f, date_format="%m/%d/%y"),
+    "dotted dates": lambda f: csv(f, date_format="%d.%m.%Y"),
+    "month names": lambda f: csv(f, date_format="%B %d, %Y"),
+    "gzip": lambda f: gzip.compress(csv(f).encode()),
+    "bzip2": lambda f: bz2.compress(csv(f).encode()),
+    "xz": lambda f: lzma.compress(csv(f).encode()),
+    "zstd": lambda f: pa.compress(csv(f).encode(), "zstd", asbytes=True),
+    "Parquet": lambda f: f.to_parquet(),
+}
+
+
+def assert_holds(table, sales):
+    values = {feature.name: table.values[:, at] for at, feature in enumerate(table.features)}
+    assert_array_equal(np.array(table.features[0].levels)[values["région"].astype(int)], sales["région"])
+    assert_array_equal(values["price"], sales["price"])
+    assert_array_equal(values["count"], sales["count"])
+    assert_array_equal(values["sold (days since 1970)"], (sales["sold"] - pd.Timestamp(0)).dt.days)
+    assert_array_equal(values["sold (day of year)"], sales["sold"].dt.day_of_year)
+    assert_array_equal(values["sold (day of month)"], sales["sold"].dt.day)
+    assert_array_equal(values["sold (day of week)"], sales["sold"].dt.day_of_week + 1)
+    assert_array_equal(table.target, sales["y"])
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_table_reads_the_same_however_it_is_saved(load, sales, way):
+    assert_holds(load(SAVED[way](sales)).table, sales)
+
+
+@pytest.mark.parametrize("way", [way for way in SAVED if way != "unlabelled sums"])
+def test_new_rows_read_the_same_however_they_are_saved(load, save, sales, way):
+    prepared = load(csv(sales, sep=";", decimal=",", date_format="%d/%m/%Y"))
+    chunks = read_chunks(save(SAVED[way](sales), "new"), prepared.schema)
+    values = np.vstack([to_values(prepared.schema, chunk)[0] for chunk in chunks])
+    assert_array_equal(values, prepared.table.values)
+
+
+def test_a_zipped_table_is_read(load, sales, tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as zipped:
+        zipped.writestr("t.csv", csv(sales))
+        zipped.writestr("__MACOSX/._t.csv", "")
+    assert_holds(load(tmp_path / "t.zip").table, sales)
+
+
+def test_the_sheet_with_the_target_is_found_under_its_title(load, sales, tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"notes": ["read me"]}).to_excel(book, sheet_name="About")
+        sales.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=1)
+        book.sheets["Data"]["A1"] = "Sales"
+    assert_holds(load(tmp_path / "t.xlsx").table, sales)
+
+
+def test_several_fitting_sheets_need_a_choice(load, refusal, plain, tmp_path):
+    path = tmp_path / "t.xlsx"
+    with pd.ExcelWriter(path) as book:
+        plain[:80].to_excel(book, sheet_name="Early", index=False)
+        plain[80:].to_excel(book, sheet_name="Late", index=False)
+    assert "'Early', 'Late'" in refusal(path)
+    assert "Did you mean 'Late'?" in refusal(path, sheet="Lat")
+    assert load(path, test=path, sheet="Early", test_sheet="Late").table.fixed_test_rows == 40
+
+
+def test_arff_keeps_declared_categories_dates_and_sparse_rows(load):
+    header = """% A comment
+        @RELATION r
+        @ATTRIBUTE 'the size'\tINTEGER
+        @attribute code {1,2}
+        @attribute seen date "yyyy-MM-dd"
+        @attribute y {'a b',c}
+        @data
+    """
+    rows = [
+        f"{n * n}.5,{1 + n % 3 // 2},2020-01-{n + 1:02},{'c' if n % 2 else repr('a b')}" for n in range(12)
+    ]
+    table = load(header + "\n".join([*rows, "?,1,?,c", "{0 7, 2 2020-02-01, 3 c}"])).table
+    assert_array_equal(table.values[[1, 12, 13], :3], [[1.5, 0, 18263], [np.nan, 0, np.nan], [7, 0, 18293]])
+    assert (table.features[1].levels, table.classes) == (("1", "2"), ("a b", "c"))
+
+
+def test_npz_matrices_become_numbered_columns(load, refusal, plain, tmp_path):
+    np.savez(tmp_path / "t.npz", X=plain[["a", "b"]].to_numpy(), y=plain["y"].to_numpy(str))
+    table = load(tmp_path / "t.npz").table
+    assert [feature.name for feature in table.features] == ["X_0", "X_1"]
+    assert_array_equal(table.values, plain[["a", "b"]])
+    np.savez(tmp_path / "t.npz", X=np.ones((20, 2)), y=np.ones(19))
+    assert "X has 20, y has 19" in refusal(tmp_path / "t.npz")
+    np.savez(tmp_path / "t.npz", y=np.array([{}, {}]))
+    assert "cannot be read" in refusal(tmp_path / "t.npz")
+
+
+def test_a_data_frame_of_any_types_gives_the_values_of_its_parquet_file(load, plain):
+    rng = np.random.default_rng(0)
+    numbers = rng.integers(5, size=len(plain))
+    frame = plain.assign(
+        flag=numbers > 2,
+        maybe=pd.array(rng.choice([True, False, None], len(plain)), "boolean"),
+        grade=pd.Categorical(numbers),
+        whole=pd.Series(numbers, dtype="Int64").mask(numbers == 1),
+        zoned=pd.to_datetime(rng.integers(10**9, size=len(plain)), unit="s", utc=True).tz_convert(
+            "Asia/Tokyo"
+        ),
+        wait=pd.to_timedelta(numbers, "h"),
+        month=pd.PeriodIndex.from_ordinals(600 + numbers, freq="M"),
+        exact=[Decimal(int(number)) / 4 for number in numbers],
+        small=rng.random(len(plain), np.float32),
+        nothing=None,
+        y=plain["y"] == "yes",
+    ).set_axis(rng.permutation(len(plain)))
+    prepared = load(frame.rename(columns={"a": "0"}).to_parquet())
+    kinds = {column.name: column.kind for column in prepared.schema.columns}
+    assert [name for name in kinds if kinds[name] == "category"] == ["flag", "maybe", "grade"]
+    assert [name for name in kinds if kinds[name] == "date"] == ["zoned", "month"]
+    assert (len(kinds), prepared.table.classes) == (11, ("False", "True"))
+    values, findings = to_values(prepared.schema, frame.rename(columns={"a": 0}))
+    assert_array_equal(values, prepared.table.values)
+    assert not findings
+
+
+def test_what_was_prepared_survives_the_store(load, sales, tmp_path):
+    prepared = load(sales)
+    archive.save(tmp_path / "stored", prepared)
+    stored = archive.load(tmp_path / "stored", Prepared)
+    assert stored.schema == prepared.schema
+    assert_holds(stored.table, sales)
+
+
+def test_an_ambiguous_number_asks_for_the_decimal_mark(load, refusal):
+    text = "a;y\n" + "".join(f"{n * n + 1},{n:03};{n % 2}\n" for n in range(12))
+    assert refusal(text).startswith("decimal: in column 'a', 1,000 can be read")
+    assert load(text, decimal=",").table.values[1, 0] == 2.001
+    assert load(text, decimal=".").table.values[1, 0] == 2001
+
+
+def test_an_ambiguous_date_asks_for_its_order(load, refusal):
+    text = "a,y\n" + "".join(f"{n:02}/01/1970,{n % 2}\n" for n in range(1, 13))
+    assert refusal(text).startswith("day_first: in column 'a', 02/01/1970 can be read")
+    assert load(text, day_first=True).table.values[1, 0] == 1
+    assert load(text, day_first=False).table.values[1, 0] == 31
+
+
+def test_serial_numbers_are_dates_only_under_a_date_name(load, sales):
+    serial = sales.assign(sold=(sales["sold"] - pd.Timestamp("1899-12-30")).dt.days)
+    assert load(serial).schema.columns[1].kind == "number"
+    assert_array_equal(load(serial.rename(columns={"sold": "date"})).table.values, load(sales).table.values)
+
+
+def test_another_code_page_is_read_when_named(load, plain):
+    content = csv(plain.rename(columns={"a": "вес"})).encode("cp1251")
+    assert "`encoding`" in load(content).table.findings[1].message
+    assert load(content, encoding="cp1251").table.features[0].name == "вес"
+
+
+def test_what_comes_late_in_a_large_file_is_read_like_what_comes_early(load, plain, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
+    frame = pd.concat([plain] * 20, ignore_index=True)
+    frame["code"] = ["007"] * 1800 + ["né\nbis"] * 300 + ['5" pipe'] * 300
+    text = csv(frame).replace('"5"" pipe"', '5" pipe') + "0.5,1.5,no\n"
+    table = load(text.encode("cp1252")).table
+    assert table.features[2].levels == ("007", '5" pipe', "né\nbis")
+    assert_array_equal(table.values[:, 0], [*frame["a"], 0.5])
+    assert_array_equal(table.values[:, 2], [0] * 1800 + [2] * 300 + [1] * 300 + [np.nan])
+
+
+def test_a_label_given_as_the_target_is_not_taken_for_a_header(refusal):
+    text = "colour,label\n" + "red,spam\nblue,ham\n" * 10
+    assert "there is no column 'spam'" in refusal(text, target="spam")
+
+
+def test_na_is_missing_among_numbers_and_a_value_among_words(load, plain):
+    markers = ["NA", "None", "?", "#N/A"]
+    frame = plain.assign(a=[*markers, *plain["a"][4:]], zone=["NA", "None", "EU", ""] * 30)
+    table = load(frame.replace({"y": {"no": "None"}})).table
+    assert np.flatnonzero(np.isnan(table.values[:, 0])).tolist() == [0, 1, 2, 3]
+    assert (table.features[2].levels, table.classes) == (("EU", "NA", "None"), ("None", "yes"))
+    assert np.isnan(table.values[:, 2]).sum() == 30
+
+
+def test_a_stray_word_among_numbers_is_missing_and_named(load, plain):
+    table = load(
+        plain.assign(a=["about 3", *plain["a"][1:]], doors=["2", "3", "4"] * 38 + ["many"] * 6)
+    ).table
+    assert np.isnan(table.values[:, 0]).sum() == 1
+    assert any("'about 3'" in finding.message and finding.serious for finding in table.findings)
+    assert table.features[2].levels == ("2", "3", "4", "many")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "it is empty"),
+        (b"a,y\n", "a header but no rows"),
+        (b"a,a,y\n1,2,3\n", "'a' more than once"),
+        (b"a,y\n1,2\n1,2\n1,2,3\n1,2\n", "line 4 has 3 cells"),
+        (b'a,y\n1,2\n1,2\n1,"2\n1,2\n1,2\n', "opens on line 4 is never closed"),
+        (b'[{"a": 1}]', "it is JSON"),
+        (b"<!DOCTYPE html>", "a web page"),
+        (gzip.compress(b"a,y\n" * 999)[:30], "damaged"),
+        (b"PAR1 and no more", "damaged"),
+        (b"PK\x03\x04 and no more", "damaged"),
+        (b"@relation r\n@attribute y numeric\n@data\n1,2\n", "damaged"),
+        (bytes(range(256)), "is not text"),
+    ],
+    ids=lambda given: given if isinstance(given, str) else "",
+)
+def test_a_broken_file_is_refused_with_its_name_and_the_cause(refusal, content, cause):
+    message = refusal(content)
+    assert cause in message
+    assert "table.csv" in message
+
+
+@pytest.mark.parametrize(
+    "limit", ["MOST_ROWS", "MOST_COLUMNS", "MOST_CELLS", "MOST_UNPACKED_BYTES", "LONGEST_LINE_BYTES"]
+)
+def test_a_table_past_a_limit_is_refused(refusal, plain, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 2)
+    assert "which is the limit" in refusal(gzip.compress(csv(plain).encode()))
+
+
+def test_columns_are_listed_without_a_target(save, sales):
+    path = save("Our sales\n\n" + csv(sales, sep=";"))
+    assert column_names(TableSettings(source=str(path))) == list(sales)
