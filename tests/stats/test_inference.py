@@ -11,7 +11,15 @@ from statsmodels.stats.contingency_tables import mcnemar as reference_mcnemar
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from ensembench.stats.inference import corrected_t, holm, holm_against_best, mcnemar, steadied_t, wilson
+from ensembench.stats.inference import (
+    corrected_t,
+    effective_tests,
+    holm,
+    holm_against_best,
+    mcnemar,
+    steadied_t,
+    wilson,
+)
 
 quick = settings(derandomize=True, max_examples=30, deadline=None, database=None)
 p_values = st.lists(st.floats(0, 1), min_size=1, max_size=12)
@@ -71,10 +79,18 @@ def test_holm_matches_statsmodels(values):
 
 def test_comparisons_with_the_best_count_the_pairs_still_in_contention():
     # Four models make six pairs, three make three, and two make one.
-    assert holm_against_best([0.04, 0.001, 0.01]) == pytest.approx([0.04, 0.006, 0.03])
+    assert holm_against_best([0.04, 0.001, 0.01], [0, 0, 0]) == pytest.approx([0.04, 0.006, 0.03], rel=0.01)
+
+
+@pytest.mark.parametrize(("tests", "bound"), [(2, 2.558), (5, 2.84), (9, 3.00)])
+def test_correlated_tests_count_as_in_the_multivariate_normal(tests, bound):
+    normal = stats.multivariate_normal(cov=0.5 + 0.5 * np.eye(tests), seed=0)
+    expected = (1 - normal.cdf(np.full(tests, bound))) / stats.norm.sf(bound)
+    assert effective_tests(stats.norm.sf(bound), tests, 0.5) == pytest.approx(expected, rel=0.01)
 
 
 @quick
-@given(p_values)
-def test_allowing_for_selection_never_lowers_a_p_value(values):
-    assert all(strict >= plain for strict, plain in zip(holm_against_best(values), holm(values), strict=True))
+@given(p_values, st.floats(-1, 1))
+def test_allowing_for_selection_never_lowers_a_p_value(values, correlation):
+    strictly = holm_against_best(values, [correlation] * len(values))
+    assert all(strict >= plain for strict, plain in zip(strictly, holm(values), strict=True))

@@ -40,8 +40,8 @@ ONE_TEST_SET = (
 ALWAYS = (
     "Tests are two-sided at 5%. Two families of comparisons are adjusted apart, by Holm's steps: every model "
     "against the baseline, and every model against the best. The best was picked from the same scores, so "
-    "each step of the second family counts all pairs of the models still in contention. Where a test cannot "
-    "tell two models apart, they may still differ by as much as the interval allows.",
+    "each step of the second family allows for any model still in contention having won. Where a test "
+    "cannot tell two models apart, they may still differ by as much as the interval allows.",
     "The winner's score is corrected for selection by picking a winner afresh in each resample of the stored "
     "predictions, and scoring it on the rows left out (Tsamardinos, Greasidou and Borboudakis, 2018).",
     "A cheaper model takes at most half the winner's time. It is recommended only when an upper confidence "

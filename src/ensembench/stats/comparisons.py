@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ensembench.arrays import Array
 from ensembench.metrics import METRICS, Metric
 from ensembench.outcomes import Prediction
 from ensembench.splits.split import Split
@@ -72,7 +73,10 @@ def against_best(contest: Contest) -> list[Comparison]:
     best = contest.winner.name
     names = [standing.name for standing in contest.ranked[1:] if BASELINE not in (standing.name, best)]
     estimates = [contest.difference(name, best) for name in names]
-    adjusted = holm_against_best([estimate.far_tail.p for estimate in estimates])
+    drawn = np.array([mean_of_defined(contest.samples[name].drawn) for name in (*names, best)])
+    # Resampling shows the correlation of only that part of the variance which comes from the rows.
+    correlations = [_correlation(drawn, row) * e.far_tail.from_rows for row, e in enumerate(estimates)]
+    adjusted = holm_against_best([estimate.far_tail.p for estimate in estimates], correlations)
     return [
         contest.conclude(name, best, estimate, p)
         for name, estimate, p in zip(names, estimates, adjusted, strict=True)
@@ -114,6 +118,15 @@ def corrected_for_selection(contest: Contest) -> float:
     drawn = sign * np.array([mean_of_defined(sample.drawn) for sample in samples])
     left_out = sign * np.array([mean_of_defined(sample.left_out) for sample in samples])
     return float(np.clip(contest.winner.mean - sign * optimism(drawn, left_out, 0), *contest.judge.bounds))
+
+
+def _correlation(drawn: Array, model: int) -> float:
+    """The mean correlation of one model's differences from the others, given models-by-resamples scores."""
+    differences = (drawn - drawn[model])[:, np.isfinite(drawn).all(axis=0)]
+    differences = differences[(differences != differences[:, :1]).any(axis=1)]
+    if len(differences) < 2:
+        return 0.0
+    return float(np.corrcoef(differences)[np.triu_indices(len(differences), 1)].mean())
 
 
 def _chance(contest: Contest) -> Sample | None:

@@ -1,8 +1,8 @@
 """Intervals, tests and adjustments, on plain numbers."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -25,6 +25,8 @@ class Estimate:
     degrees: float = math.inf
     steadied: "Estimate | None" = None
     """See `steadied_t`."""
+    from_rows: float = 1.0
+    """The share of its variance that comes from sampling the test rows."""
 
     @property
     def far_tail(self) -> "Estimate":
@@ -65,7 +67,8 @@ def steadied_t(values: Array, test_to_train: float, row_variance: float, row_deg
     variance = max(float(values.var(ddof=1)), row_variance)
     known = row_variance / variance
     degrees = 1 / (known / row_degrees + (1 - known) / (len(values) - 1))
-    return student(float(values.mean()), math.sqrt(variance * (1 / len(values) + test_to_train)), degrees)
+    error = math.sqrt(variance * (1 / len(values) + test_to_train))
+    return replace(student(float(values.mean()), error, degrees), from_rows=known)
 
 
 def mcnemar(only_first: int, only_second: int, rows: int) -> Estimate:
@@ -90,21 +93,42 @@ def wilson(share: float, rows: int) -> Estimate:
     return Estimate(share, min(share, centre - reach), max(share, centre + reach))
 
 
-def _step_down(p_values: Sequence[float], factors: Array) -> list[float]:
-    order = np.argsort(p_values, kind="stable")
-    adjusted = np.empty(len(p_values))
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(np.asarray(p_values)[order] * factors))
-    return adjusted.tolist()
+def _step_down(p_values: Sequence[float], factor: Callable[[int, int], float]) -> list[float]:
+    """`factor` is given a p-value's position, and how many are left including it."""
+    adjusted, largest = [1.0] * len(p_values), 0.0
+    for step, index in enumerate(np.argsort(p_values, kind="stable").tolist()):
+        largest = adjusted[index] = max(
+            largest, min(1.0, p_values[index] * factor(index, len(p_values) - step))
+        )
+    return adjusted
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    return _step_down(p_values, np.arange(len(p_values), 0, -1))
+    return _step_down(p_values, lambda _, left: left)
 
 
-def holm_against_best(p_values: Sequence[float]) -> list[float]:
+def holm_against_best(p_values: Sequence[float], correlations: Sequence[float]) -> list[float]:
     """Holm's steps for comparisons with a winner that was picked from the same scores.
 
-    Any of the models still in contention could have come first, so each step counts all pairs among them.
+    Each of the models still in contention could have been beaten, one-sidedly, by any of the others.
+    Those chances count for less the more that a model's comparisons with the others are correlated;
+    where they are not, the factor is the number of pairs.
     """
-    rivals = np.arange(len(p_values), 0, -1)
-    return _step_down(p_values, rivals * (rivals + 1) / 2)
+
+    def factor(index: int, left: int) -> float:
+        return max(left, (left + 1) * effective_tests(p_values[index] / 2, left, correlations[index]) / 2)
+
+    return _step_down(p_values, factor)
+
+
+def effective_tests(tail: float, tests: int, correlation: float) -> float:
+    """The chance that any of some equally correlated normal tests rejects, over the chance that one does.
+
+    This is Dunnett's integral over the part that the tests share.
+    """
+    bound = -special.ndtri(np.clip(tail, 1e-12, ALPHA))
+    correlation = float(np.clip(correlation, 0, 0.99))
+    shared = np.linspace(-8, 14, 441)
+    log_passes = special.log_ndtr((bound - math.sqrt(correlation) * shared) / math.sqrt(1 - correlation))
+    density = np.exp(-(shared**2) / 2)
+    return float((density * np.expm1(tests * log_passes)).sum() / (density * np.expm1(log_passes)).sum())

@@ -31,6 +31,7 @@ WIDTH = 360
 FONT = 9
 SMALL = 8
 ROW = 16
+MAX_NAME_ROOM = 180
 LEGEND_LINE = 13
 INK = "#22272e"
 MUTED = "#59616b"
@@ -131,10 +132,19 @@ def text_width(text: str, size: float = FONT) -> float:
     )
 
 
+def _without_parameters(name: str) -> str:
+    """In a sweep's `model[depth=3, rate=0.1]` it is the values that tell the entries apart."""
+    return re.sub(r"(\[|, )[\w.]+=", r"\1", name)
+
+
+def _row_labels(names: Sequence[str]) -> Sequence[str]:
+    fit = max(map(text_width, names)) + 10 <= MAX_NAME_ROOM
+    return names if fit else [_without_parameters(name) for name in names]
+
+
 def fitted(text: str, room: float, size: float = FONT) -> str:
     if text_width(text, size) > room:
-        # In a sweep's `model[depth=3, rate=0.1]` the values tell the entries apart.
-        text = re.sub(r"(\[|, )[\w.]+=", r"\1", text)
+        text = _without_parameters(text)
     most = min(len(text), 90)
     while most > 4 and text_width(one_line(text, most), size) > room:
         most -= 1
@@ -250,12 +260,12 @@ def small_panels(
 
 
 def name_rows(sheet: Sheet, names: Sequence[str], right: float, top: float, step: float) -> None:
-    for row, name in enumerate(names):
+    for row, name in enumerate(_row_labels(names)):
         write(sheet, right - 5, top - (row + 0.5) * step, fitted(name, right - 7), ha="right")
 
 
 def name_room(names: Sequence[str]) -> float:
-    return min(165, max(text_width(name) for name in names) + 10)
+    return min(MAX_NAME_ROOM, max(map(text_width, _row_labels(names))) + 10)
 
 
 def row_panels(
