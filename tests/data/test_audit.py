@@ -36,6 +36,7 @@ def test_an_identifier_is_left_out_unless_kept(load, plain, rng, name):
     assert names(prepared) == ["a", "b"]
     assert any(finding.column == name and "`keep`" in finding.message for finding in prepared.table.findings)
     assert name in names(load(frame, keep=name))
+    assert name in names(load(frame, categorical=name))
 
 
 def test_a_measurement_that_is_all_distinct_stays(load, plain, rng):
@@ -133,6 +134,7 @@ def test_parts_that_add_up_to_the_target_are_named(load, plain, rng):
         (["01", "02", "03"], "classification", ("01", "02", "03")),
         ([0.5, 1.5, 2.5], "regression", ()),
         (range(30), "regression", ()),
+        (np.repeat(range(6), [40, 40, 25, 11, 3, 1]), "regression", ()),
     ],
 )
 def test_the_task_is_inferred_and_stated(load, plain, values, task, classes):
@@ -146,6 +148,10 @@ def test_settings_overrule_what_is_inferred(load, plain):
     frame = plain.assign(y=np.arange(120) % 3, zip=["007", "7", "12", "12"] * 30)
     table = load(frame, task="regression", categorical="zip").table
     assert (table.task, table.features[2].levels) == ("regression", ("007", "7", "12"))
+
+
+def test_many_numbered_classes_are_told_by_the_columns_name(load, plain):
+    assert len(load(plain.assign(label=np.arange(120) % 20), target="label").table.classes) == 20
 
 
 def test_case_parts_labels_and_codes_but_not_words(load, plain):

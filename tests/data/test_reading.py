@@ -1,6 +1,8 @@
 import bz2
 import gzip
 import lzma
+import subprocess
+import sys
 import zipfile
 from decimal import Decimal
 
@@ -39,6 +41,8 @@ def continental(number):
 SAVED = {
     "semicolons and decimal commas": lambda f: csv(f, sep=";", decimal=","),
     "tabs": lambda f: csv(f, sep="\t"),
+    "spaces": lambda f: csv(f, sep=" "),
+    "comments": lambda f: "# where, when, what, how many, y\n" + csv(f) + "# end\n",
     "bars": lambda f: csv(f, sep="|"),
     "quoted decimal commas": lambda f: csv(f, decimal=","),
     "a BOM": lambda f: csv(f).encode("utf-8-sig"),
@@ -225,6 +229,20 @@ def test_what_comes_late_in_a_large_file_is_read_like_what_comes_early(load, pla
     assert_array_equal(table.values[:, 2], [0] * 1800 + [2] * 300 + [1] * 300 + [np.nan])
 
 
+def test_cells_of_several_lines_survive_a_short_row(load, plain):
+    table = load(csv(plain.assign(note=["a,b,c,d\ne,f,g,h", "z"] * 60)) + "1,2,no\n").table
+    assert (len(table.values), table.features[2].levels) == (121, ("a,b,c,d\ne,f,g,h", "z"))
+
+
+def test_python_exits_cleanly_with_a_file_half_read(save):
+    path = save(gzip.compress(b"a,y\n" + b"1.5,2.5\n" * 3_000_000, 1))
+    code = (
+        "import sys, pathlib; from ensembench.data.reading import delimited, stream\n"
+        "rows = delimited.read(pathlib.Path(sys.argv[1]), 'utf_8', stream.Request()).batches; next(rows)"
+    )
+    assert subprocess.run([sys.executable, "-c", code, path], timeout=60).returncode == 0
+
+
 def test_a_label_given_as_the_target_is_not_taken_for_a_header(refusal):
     text = "colour,label\n" + "red,spam\nblue,ham\n" * 10
     assert "there is no column 'spam'" in refusal(text, target="spam")
@@ -237,6 +255,10 @@ def test_na_is_missing_among_numbers_and_a_value_among_words(load, plain):
     assert np.flatnonzero(np.isnan(table.values[:, 0])).tolist() == [0, 1, 2, 3]
     assert (table.features[2].levels, table.classes) == (("EU", "NA", "None"), ("None", "yes"))
     assert np.isnan(table.values[:, 2]).sum() == 30
+
+
+def test_words_that_all_look_like_markers_are_a_category(load, plain):
+    assert load(plain.assign(cover=["none", "unknown"] * 60)).table.features[2].levels == ("none", "unknown")
 
 
 def test_a_stray_word_among_numbers_is_missing_and_named(load, plain):

@@ -33,7 +33,8 @@ def table_of(raw):
 
 
 def test_naming_sources_loads_no_numerical_library():
-    code = "import sys, ensembench.data.sources; print({'numpy', 'pandas', 'sklearn', 'pooch'} & set(sys.modules))"
+    heavy = {"numpy", "pandas", "sklearn", "pooch"}
+    code = f"import sys, ensembench.data.sources; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -154,6 +155,13 @@ def test_a_failed_download_names_the_cause_and_leaves_nothing(server, raw, monke
     assert not [path for path in raw.parent.parent.rglob("*") if path.is_file()]
 
 
+def test_a_reply_of_unknown_length_ends_at_the_limit(server, raw, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 10)
+    server.replies["/t.csv"] = lambda handler: handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + CONTENT)
+    with pytest.raises(SettingError, match="the limit"):
+        fetch(TableSettings(source=f"{server.url}/t.csv"), 0, raw)
+
+
 def test_a_passing_failure_is_retried(server, raw):
     server.replies["/t.csv"] = [503, truncated, CONTENT]
     assert fetch(TableSettings(source=f"{server.url}/t.csv"), 0, raw)[0].read_bytes() == CONTENT
@@ -162,7 +170,8 @@ def test_a_passing_failure_is_retried(server, raw):
 @pytest.fixture
 def openml(server):
     rows = "".join(f"{number % 7},{number * 0.3},{number % 2}\n" for number in range(20))
-    content = f"@relation r\n@attribute tag numeric\n@attribute a real\n@attribute c {{0,1}}\n@data\n{rows}".encode()
+    header = "@relation r\n@attribute tag numeric\n@attribute a real\n@attribute c {0,1}\n@data\n"
+    content = (header + rows).encode()
     description = {
         "url": f"{server.url}/file",
         "md5_checksum": hashlib.md5(content).hexdigest(),

@@ -19,6 +19,8 @@ from ensembench.data.cells.text import (
     is_number,
     is_text,
     listed,
+    matches,
+    tally,
 )
 from ensembench.data.table import Feature, Finding
 from ensembench.errors import SettingError
@@ -71,9 +73,12 @@ def kind_of(cells: Cells) -> tuple[Kind, str]:
         text = text.take(np.random.default_rng(0).integers(len(text), size=SAMPLE_CELLS))
     text = folded(text).drop_null()
     if not len(text):
-        # The sample held only NA and the like: any other cell decides.
-        rest = folded(pc.unique(cells)).drop_null()
-        return kind_of(rest) if len(rest) else ("number", "")
+        # The sample held only NA and the like. Any other cell decides; with none, several such are words.
+        distinct = tally(cells)[0]
+        rest = folded(distinct).drop_null()
+        return kind_of(rest) if len(rest) else ("category" if len(distinct) > 1 else "number", "")
+    if not matches(text, r"\d").any():
+        return "category", ""
     if _mostly_read(text, numbers.parse(text, ".")):
         return "number", numbers.shared_unit(text)
     if _mostly_read(text, dates.parse(text, True)):

@@ -27,6 +27,8 @@ class Roles:
     drop: frozenset[str]
     keep: frozenset[str]
     categorical: frozenset[str]
+    as_given: frozenset[str]
+    """What the user named in `keep` or `categorical`. Its values are taken as they are."""
 
     def is_feature(self, name: str) -> bool:
         if name in (self.group, self.weight):
@@ -64,6 +66,7 @@ def find_roles(settings: TableSettings, origin: Origin, raw: RawTable) -> Roles:
         drop=several("drop") | (frozenset(origin.ignored) - keep),
         keep=keep,
         categorical=several("categorical") | raw.categories,
+        as_given=keep | several("categorical"),
     )
     for place in ("group", "time", "weight"):
         if getattr(roles, place) == roles.target:

@@ -1,5 +1,6 @@
 """The target column: its task, its classes, and the rows that it rules out."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,7 @@ MOST_NUMBERED_CLASSES = 10
 RARE_CLASS_ROWS = 10
 IMBALANCED_SHARE = 0.8
 FEW_ROWS = 100
+_LABEL_NAME = re.compile(r"(?i)(^|[\W_])(class|label|category|type|species|cluster)([\W_]?(id|code))?$")
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,11 @@ def _inferred(column: Column, cells: Cells) -> tuple[Task, str]:
     if np.any(distinct != np.round(distinct)):
         return "regression", "it holds fractions"
     whole = f"it holds {len(distinct):,} distinct whole numbers"
-    if len(distinct) <= MOST_NUMBERED_CLASSES and np.median(counts) >= 3:
+    if _LABEL_NAME.search(column.name) and len(distinct) <= limits.MOST_CLASSES and np.median(counts) >= 3:
+        return "classification", f"{whole} under the name of a label"
+    # Counts thin out towards their largest values, down to single rows.
+    has_tail = len(distinct) >= 5 and counts.min() == 1 and counts[-2:].sum() < counts.mean()
+    if len(distinct) <= MOST_NUMBERED_CLASSES and np.median(counts) >= 3 and not has_tail:
         return "classification", f"{whole} only"
     return "regression", whole
 

@@ -49,7 +49,7 @@ def learn(raw: RawTable, roles: Roles, settings: TableSettings, origin: Origin) 
 
     parsed: Parsed = {}
     for name in filter(roles.is_feature, columns):
-        parsed |= _feature(columns[name], rows.of(raw.columns.pop(name)), name in roles.keep, findings)
+        parsed |= _feature(columns[name], rows.of(raw.columns.pop(name)), name in roles.as_given, findings)
     hashes = copies.fingerprints([values, *parsed.values()], len(values))
     if _remove_identifiers(parsed, roles, len(pd.unique(hashes)), findings):
         hashes = copies.fingerprints([values, *parsed.values()], len(values))

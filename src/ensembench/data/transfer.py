@@ -39,6 +39,9 @@ class _Bar(tqdm):
 
     received = 0
 
+    def __bool__(self) -> bool:
+        return True  # pooch passes over a false bar, which tqdm's is when the server gives no length.
+
     def update(self, n: float | None = 1) -> Any:
         self.received += CHUNK_BYTES  # Not `n`: pooch ends by passing the whole size once more.
         limits.check_bytes(max(self.received, self.total or 0))
@@ -77,10 +80,8 @@ def download(url: str, checksum: str | None, path: Path, progress: TextIO | None
     arrived: list[str] = []
 
     def attempt(address: str, output: str, registry: pooch.Pooch) -> None:
-        # pooch sets the total, and tests the bar for truth, which tqdm allows only once it has one.
-        with _Bar(
-            total=1, desc=path.name, file=progress, disable=not progress, unit="B", unit_scale=True
-        ) as bar:
+
+        with _Bar(desc=path.name, file=progress, disable=not progress, unit="B", unit_scale=True) as bar:
             pooch.HTTPDownloader(bar, CHUNK_BYTES, timeout=TIMEOUT_SECONDS)(address, output, registry)
         arrived.append(file_sha256(Path(output)))
 

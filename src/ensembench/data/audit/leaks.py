@@ -115,7 +115,7 @@ def _repeats(values: Array, target: Array, is_measured: bool) -> bool:
         return False
     x, y = values[known].astype(np.float64), target[known]
     order = np.argsort(x)
-    x_changes, y_changes = np.diff(x[order]) != 0, np.diff(y[order]) != 0
+    x_changes, y_changes = (own[order[1:]] != own[order[:-1]] for own in (x, y))
     levels = np.count_nonzero(x_changes) + 1
     if levels == 1 or not y_changes.any():
         return False
@@ -134,7 +134,7 @@ def _is_rescaled(x: Array, y: Array) -> bool:
 
 
 def _log(values: Array) -> Array:
-    return np.log(values) if values.min() > 0 else np.log1p(values - values.min())
+    return np.log(values) if values.min() > 0 else np.log1p(values) if values.min() == 0 else values
 
 
 def _correlation(x: Array, y: Array) -> float:

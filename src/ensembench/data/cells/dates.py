@@ -21,8 +21,8 @@ _CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?( ?(Z|UTC|GMT|[+-]\d\d(:
 _THEN_CLOCK = rf"((T|,? +){_CLOCK})?$"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
 _DAY_OF_MONTH = r"\d{1,2}(st|nd|rd|th|\.)?"
-_YEAR_FIRST = rf"^[12]\d{{3}}(-\d\d$|[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_THEN_CLOCK})"
-_YEAR_LAST = rf"^\d{{1,2}}[-/.]\d{{1,2}}([-/.][12]\d{{3}}|[-/.]\d\d){_THEN_CLOCK}"
+_YEAR_FIRST = rf"^[12]\d{{3}}-\d\d$|^\d{{4}}([-/.]\d{{1,2}}[-/.]\d{{1,2}}{_THEN_CLOCK})"
+_YEAR_LAST = rf"^\d{{1,2}}[-/.]\d{{1,2}}[-/.](\d\d)?\d\d{_THEN_CLOCK}"
 _WITH_MONTH_NAME = (
     rf"^([A-Za-z]{{3,9}},? )?(({_DAY_OF_MONTH}[- /]?{_MONTH}|{_MONTH} {_DAY_OF_MONTH}),?[- /]?(\d\d)?\d\d"
     rf"|{_MONTH}[- ]\d{{4}}){_THEN_CLOCK}"

@@ -55,9 +55,11 @@ def parse_plain(text: Cells, decimal: str | None) -> Cells | None:
     for tidy in (lambda cells: cells, without_markers):
         try:
             _cast(tidy(text[:64]), decimal)
-            return _cast(tidy(text), decimal)
+            parsed = _cast(tidy(text), decimal)
         except pa.ArrowInvalid:
             continue
+        is_words = parsed.null_count == len(parsed) and pc.count_distinct(text).as_py() > 1
+        return None if is_words else parsed
     return None
 
 

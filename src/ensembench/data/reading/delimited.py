@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -67,8 +68,10 @@ def _separator(lines: list[str], request: Request) -> str:
         candidates = [mark for mark in candidates if known[mark] == max(known.values())]
     if candidates == [","] and _is_one_column(lines):
         return ";"
-    if len(candidates) < 2:
-        return candidates[0] if candidates else ","
+    if not candidates:
+        return max(", ", key=lambda mark: _known_names(lines, mark, request))
+    if len(candidates) == 1:
+        return candidates[0]
     sample = "".join(lines[: max(3, DIALECT_SAMPLE_CHARACTERS // max(map(len, lines)))])
     import clevercsv  # Here, since it is slow to import and few files leave a choice.
 
@@ -90,7 +93,7 @@ def _known_names(lines: list[str], separator: str, request: Request) -> int:
     return layout.find_header(rows, request.names).known
 
 
-def _lines(file: TextIO) -> Iterator[str]:
+def _lines(file: TextIO) -> Generator[str, None, None]:
     while line := file.readline(limits.LONGEST_LINE_BYTES):
         if len(line) == limits.LONGEST_LINE_BYTES:
             raise UserError(f"a line is longer than {limits.LONGEST_LINE_BYTES:,} bytes, which is the limit.")
@@ -99,8 +102,13 @@ def _lines(file: TextIO) -> Iterator[str]:
 
 def _records(file: TextIO, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each row, with the number of the line that it ends on."""
-    reader = csv.reader(_lines(file), delimiter=separator, skipinitialspace=True)
+    lines = _lines(file)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for row in reader:
+        # The reader runs into the file's end within a row only if that row has an open quote.
+        if getgeneratorstate(lines) == GEN_CLOSED:
+            start = reader.line_num - max(len(row[-1].splitlines()) - 1, 0)
+            raise UserError(f'the quote (") that opens on line {start:,} is never closed.')
         yield reader.line_num, row
 
 
@@ -169,9 +177,6 @@ def _forgiving(body: _Body, rows_read: int) -> Iterator[Batch]:
 
 
 def _fitted(row: list[str], line: int, body: _Body) -> list[str]:
-    if _swallows_rows(row[-1], body):
-        start = line - len(row[-1].splitlines()) + 1
-        raise UserError(f'the quote (") that opens on line {start:,} is never closed.')
     if len(row) != body.width and row[0].startswith(("# ", "```")):
         return [""] * body.width
     if any(cell.strip() for cell in row[body.width :]):
@@ -180,9 +185,3 @@ def _fitted(row: list[str], line: int, body: _Body) -> list[str]:
             f"that holds {body.separator!r}, name every column, or set `separator`."
         )
     return row[: body.width] + [""] * (body.width - len(row))
-
-
-def _swallows_rows(cell: str, body: _Body) -> bool:
-    """Whether a row's last cell holds whole rows, as it does after a quote that is never closed."""
-    later_lines = cell.strip().splitlines()[1:] if "\n" in cell or "\r" in cell else []
-    return bool(later_lines) and later_lines[-1].count(body.separator) >= max(body.width - 1, 1)

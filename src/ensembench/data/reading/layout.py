@@ -44,7 +44,7 @@ def find_header(head: Sequence[Sequence[str]], expected: Iterable[str]) -> Heade
     full = [at for at in rows if sizes[at] >= max(usual - 1, min(usual, 2))]
     known = {at: _count_names(rows, at, keys, is_first=at == full[0]) for at in _wordy(rows, full)}
     if any(known.values()):
-        position = max(known, key=lambda at: known[at])
+        position = max(known, key=lambda at: (known[at], sizes[at] >= usual, rows[at][0][:2] != "# "))
     else:
         position = next(at for at in full if sizes[at] >= usual or not rows[at][0])
     findings = []
@@ -67,8 +67,19 @@ def _count_names(rows: dict[int, list[str]], position: int, keys: set[str], is_f
     """How many expected names a row has. A word that recurs in its column is a label, not a name."""
     row = rows[position]
     found = {key: at for at, cell in enumerate(row) if cell and (key := loose_key(cell)) in keys}
-    others = [] if is_first else [other for other in rows.values() if other is not row]
-    return sum(not any(other[at : at + 1] == [row[at]] for other in others) for at in found.values())
+    if is_first:
+        return len(found)
+    # Once above is allowed for, as a title or an export's details may name the column.
+    above = [other for at, other in rows.items() if at < position]
+    below = [other for at, other in rows.items() if at > position]
+    return sum(
+        _occurrences(row[at], at, above) <= 1 and not _occurrences(row[at], at, below)
+        for at in found.values()
+    )
+
+
+def _occurrences(cell: str, column: int, rows: list[list[str]]) -> int:
+    return sum(row[column : column + 1] == [cell] for row in rows)
 
 
 def _is_units(row: list[str], later: list[list[str]]) -> bool:

@@ -23,6 +23,7 @@ from ensembench.data.sources import IDX_TARGET
 from ensembench.errors import UserError
 
 _ARFF_TYPE = re.compile(r"""(?i)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)(date|integer)\b.*""")
+LONGEST_ARFF_PREAMBLE = 10_000
 _IDX_BYTES = b"\0\0\x08"
 
 
@@ -46,7 +47,14 @@ def read_parquet(path: Path) -> Stream:
 def is_arff(path: Path, encoding: str) -> bool:
     with text_of(path, encoding) as file:
         lines = iter(lambda: file.readline(limits.LONGEST_LINE_BYTES), "")
-        first = next((line for line in map(str.strip, lines) if line and line[0] != "%"), "")
+        first = next(
+            (
+                line
+                for line in map(str.strip, islice(lines, LONGEST_ARFF_PREAMBLE))
+                if line and line[0] != "%"
+            ),
+            "",
+        )
     return first.lower().startswith("@relation")
 
 
