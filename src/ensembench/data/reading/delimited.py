@@ -22,7 +22,7 @@ from ensembench.errors import UserError
 
 SEPARATORS = ",;\t|"
 DIALECT_SAMPLE_CHARACTERS = 20_000
-BLOCK_CHARACTERS = 4 << 20
+BLOCK_CHARACTERS = 2 << 20
 MOST_LINES_IN_CELL = 1000
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE_BYTES))
@@ -154,9 +154,12 @@ def _parsed(block: str, names: list[str], separator: str) -> Batch | None:
         table = pyarrow.csv.read_csv(
             content.getvalue(),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=4 * len(block) + 1, column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in block),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, TEXT), null_values=[""], strings_can_be_null=True
+                column_types=dict.fromkeys(names, TEXT),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
