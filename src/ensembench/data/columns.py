@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from ensembench.arrays import Array
@@ -50,7 +51,10 @@ class Column:
 
     def expand(self, values: Array) -> list[Array]:
         """The values of each feature."""
-        return [dates.part(values, part) for part in self.parts] if self.kind == "date" else [values]
+        if self.kind != "date":
+            return [values]
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        return [dates.part(distinct, part)[codes] for part in self.parts]
 
 
 def described(name: str, cells: Cells, may_be_date: bool = True) -> Column:

@@ -84,8 +84,7 @@ def _units(table: Table, rows: Array, rng: np.random.Generator, needed: int, pla
         of_row = (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
         sizes = np.bincount(of_row)
         strata = _group_strata(table, strata, of_row, sizes)
-        # Without the noise, groups of distinct sizes would be dealt alike in every repeat.
-        order = np.argsort(-sizes * rng.lognormal(sigma=0.5, size=len(sizes)))
+        order = _large_before_small(sizes, rng)
     if len(order) < needed:
         what = "rows" if table.groups is None else "groups of rows"
         raise SettingError(
@@ -94,6 +93,13 @@ def _units(table: Table, rows: Array, rng: np.random.Generator, needed: int, pla
             "Use fewer folds, hold out fewer rows, or add data.",
         )
     return _Units(of_row, sizes, order[np.argsort(strata[order], kind="stable")])
+
+
+def _large_before_small(sizes: Array, rng: np.random.Generator) -> Array:
+    several = np.flatnonzero(sizes > 1)
+    # Without the noise, groups of distinct sizes would be dealt alike in every repeat.
+    noisy = sizes[several] * rng.lognormal(sigma=0.5, size=len(several))
+    return np.concatenate([several[np.argsort(-noisy)], rng.permutation(np.flatnonzero(sizes == 1))])
 
 
 def _strata(table: Table, rows: Array) -> Array:

@@ -28,18 +28,19 @@ def fingerprints(columns: Iterable[Array], rows: int) -> Array:
 
 def copy_codes(columns: Sequence[Array], hashes: Array) -> Array | None:
     """A code for each row that its copies share. None when no row has a copy."""
-    pattern, _ = pd.factorize(hashes)
-    counts = np.bincount(pattern)
-    repeated = np.flatnonzero(counts > 1)
+    ordered = np.sort(hashes)
+    repeated = np.flatnonzero(pd.Index(hashes).isin(ordered[1:][ordered[1:] == ordered[:-1]]))
     if not len(repeated):
         return None
-    example = np.empty(len(counts), np.int64)
-    example[pattern] = np.arange(len(pattern))
-    is_copied = np.zeros(len(counts), bool)
-    is_copied[repeated] = beyond_chance(columns, example[repeated], counts[repeated])
-    if not is_copied.any():
+    _, first, pattern, counts = np.unique(
+        hashes[repeated], return_index=True, return_inverse=True, return_counts=True
+    )
+    is_copy = beyond_chance(columns, repeated[first], counts)[pattern]
+    if not is_copy.any():
         return None
-    return pd.factorize(np.where(is_copied[pattern], pattern, len(counts) + np.arange(len(pattern))))[0]
+    original = np.arange(len(hashes))
+    original[repeated[is_copy]] = repeated[first][pattern[is_copy]]
+    return (np.cumsum(original == np.arange(len(hashes))) - 1)[original]
 
 
 def beyond_chance(columns: Sequence[Array], examples: Array, counts: Array) -> Array:
