@@ -2,10 +2,12 @@
 
     python benchmarks/reading.py [--rows 1000000] [--columns 50] [--table numbers|mixed]
 
-Each side runs in a fresh process. The target is at most 3 times the time, and 3 times the table's memory.
+Each side runs in a fresh process, and may use every core.
+The target is at most 3 times the time, and 3 times the table's memory.
 """
 
 import argparse
+import os
 import resource
 import sys
 import time
@@ -67,7 +69,7 @@ def with_pandas(path: Path) -> int:
 
 
 def with_ensembench(path: Path) -> int:
-    table = prepare(TableSettings(source=str(path), target="y"), 0, WORK).table
+    table = prepare(TableSettings(source=str(path), target="y"), 0, WORK, os.cpu_count() or 1).table
     make_splits(table, SplitSettings(), 0)
     return table.values.nbytes
 
@@ -105,6 +107,7 @@ def main() -> None:
         memory = f"peak {megabytes(cost.peak_bytes)}, of which imports {megabytes(cost.imports_bytes)}"
         print(f"{name:20}{cost.seconds:6.2f} s {cost.cpu_seconds:6.2f} CPU s   {memory}")
     print(f"time: {ours.seconds / theirs.seconds:.2f} times pandas'")
+    print(f"CPU time: {ours.cpu_seconds / theirs.cpu_seconds:.2f} times pandas'")
     print(f"peak memory, imports included: {ours.peak_bytes / theirs.table_bytes:.2f} times the table's")
 
 

@@ -14,10 +14,11 @@ from numpy.testing import assert_array_equal
 
 from ensembench.config.dataset import TableSettings
 from ensembench.data import limits
-from ensembench.data.prepare import Prepared, column_names
+from ensembench.data.prepare import Prepared, column_names, prepare
 from ensembench.data.reading import delimited
 from ensembench.data.reading.chunks import read_chunks
 from ensembench.data.schema import to_values
+from ensembench.errors import SettingError
 from ensembench.store import archive
 
 
@@ -227,6 +228,16 @@ def test_what_comes_late_in_a_large_file_is_read_like_what_comes_early(load, pla
     assert table.features[2].levels == ("007", '5" pipe', "né\nbis")
     assert_array_equal(table.values[:, 0], [*frame["a"], 0.5])
     assert_array_equal(table.values[:, 2], [0] * 1800 + [2] * 300 + [1] * 300 + [np.nan])
+
+
+def test_a_second_thread_changes_neither_values_nor_messages(save, raw, plain, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
+    frame = pd.concat([plain] * 20)
+    settings = TableSettings(source=str(save(frame)), target="y")
+    assert_array_equal(prepare(settings, 0, raw, threads=2).table.values, frame[["a", "b"]])
+    save(csv(frame) + "1,2,no,4\n")
+    with pytest.raises(SettingError, match="line 2,402 has 4 cells"):
+        prepare(settings, 0, raw, threads=2)
 
 
 def test_cells_of_several_lines_survive_a_short_row(load, plain):

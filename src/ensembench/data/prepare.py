@@ -34,7 +34,7 @@ class Prepared:
     """Each source file's sha256, by its name."""
 
 
-def prepare(settings: TableSettings, seed: int, folder: Path) -> Prepared:
+def prepare(settings: TableSettings, seed: int, folder: Path, threads: int = 1) -> Prepared:
     """Read and audit a dataset. Files that are not local are fetched into `folder` if they are not there."""
     origins = {part: locate(part, settings, seed, folder) for part in parts(settings)}
     checksums = _checksums(origins)
@@ -42,7 +42,7 @@ def prepare(settings: TableSettings, seed: int, folder: Path) -> Prepared:
     request = _request(settings, origin)
     with _placed(source):
         verbatim = [*request.names, *filter(None, [settings.group]), *settings.categorical]
-        raw = read_whole(origin.files[:2], request, verbatim, settings.decimal)
+        raw = read_whole(origin.files[:2], request, verbatim, settings.decimal, threads)
         roles = find_roles(settings, origin, raw)
         if settings.random_column and RANDOM in raw.columns:
             raise SettingError("random_column", f"the table already has a column named {RANDOM!r}.")

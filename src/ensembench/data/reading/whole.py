@@ -1,8 +1,9 @@
 """Reading a whole file into columns, without holding numbers as text."""
 
 from array import array
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +69,9 @@ class _Pile:
         return pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
 
 
-def read_whole(files: list[Path], request: Request, verbatim: Iterable[str], decimal: str | None) -> RawTable:
+def read_whole(
+    files: list[Path], request: Request, verbatim: Iterable[str], decimal: str | None, threads: int = 1
+) -> RawTable:
     """`verbatim` columns keep their text, even where it looks like numbers."""
     with faults_of(files[0]):
         stream = open_stream(files, request)
@@ -76,6 +79,8 @@ def read_whole(files: list[Path], request: Request, verbatim: Iterable[str], dec
         refuse_repeats(names)
         as_spelt = set(match_names(verbatim, names).values())
         piles = [_Pile(at in as_spelt or name in stream.categories) for at, name in enumerate(names)]
+        if threads > 1:
+            stream = replace(stream, batches=_one_ahead(stream.batches))
         shown = _gather(stream, piles, decimal)
         if spoilt := [at for at, pile in enumerate(piles) if pile.is_spoilt]:
             for batch in open_stream(files, request).batches:
@@ -94,6 +99,15 @@ def read_whole(files: list[Path], request: Request, verbatim: Iterable[str], dec
     return RawTable(
         files[0], columns, stream.categories, stream.separator, stream.sheet, shown, tuple(findings)
     )
+
+
+def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Parse the next batch on a second thread while this one is converted."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
 
 
 def _gather(stream: Stream, piles: list[_Pile], decimal: str | None) -> Spelling:
