@@ -63,6 +63,14 @@ def test_mcnemar_matches_statsmodels_and_its_interval_has_a_width(first, second,
     assert estimate.low < estimate.high
 
 
+@pytest.mark.parametrize(("first", "second"), [(0.02, 0.0), (0.05, 0.02), (0.2, 0.2), (0.4, 0.05)])
+def test_the_interval_for_paired_accuracies_covers_the_truth(first, second):
+    counts = np.array([(a, b, 60 - a - b) for a in range(61) for b in range(61 - a)])
+    chances = stats.multinomial.pmf(counts, 60, [first, second, 1 - first - second])
+    covered = [(e := mcnemar(a, b, 60)).low <= first - second <= e.high for a, b, _ in counts]
+    assert chances[covered].sum() > 0.94
+
+
 @quick
 @given(st.integers(0, 200), st.integers(0, 200).filter(bool))
 def test_wilson_matches_statsmodels(misses, hits):

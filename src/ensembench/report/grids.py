@@ -103,8 +103,7 @@ def all_metrics(evaluation: Evaluation) -> Grid:
 
     bagged = "R²" if evaluation.task == "regression" else "accuracy"
     fields: list[Field[Standing]] = [
-        Field("Model", model_cell, numeric=False),
-        Field("Kind", lambda s: Cell(s.kind), numeric=False),
+        Field("Model", lambda s: model_cell(s, "" if s.kind == s.name else s.kind), numeric=False),
         *map(metric_field, TASK_METRICS[evaluation.task]),
         Field(
             f"Training {METRICS[evaluation.metric].title}",

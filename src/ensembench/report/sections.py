@@ -81,7 +81,7 @@ def _summary(study: Study) -> Iterator[Section]:
     if len(study.evaluations) > 1:
         warnings = [f"{e.name}: {warning}" for e in study.evaluations for warning in _warnings(e)]
         gist = [Verdict(headline(study.overall))] if study.overall else []
-        blocks = (*gist, *_capped(warnings), *_findings(study.evaluations), grids.overview(study.evaluations))
+        blocks = (*gist, *_capped(warnings), grids.overview(study.evaluations), *_findings(study.evaluations))
         yield Section("Summary", "summary", blocks)
 
 

@@ -81,7 +81,8 @@ def _decimals(contest: Contest) -> int:
     if contest.judge.sign > 0:
         return decimals_for(0.5, reach if reach < 0.005 else 0)
     # A perfect model's loss is rounding error, which must not set the scale for the rest.
-    return decimals_for(max(best.mean, contest.ranked[-1].mean / 1000), reach)
+    worst = contest.ranked[-1].mean
+    return decimals_for(best.mean, reach) if best.mean > 1e-6 * worst else decimals_for(worst, 0)
 
 
 def _design(trial: Trial, contest: Contest | None) -> Design:

@@ -14,7 +14,7 @@ from ensembench.stats.resampling import table_weights
 
 MAX_CLASSES = 20
 MAX_ROC_CURVES = 10
-ROC_POINTS = 150
+ROC_POINTS = 300
 CALIBRATION_BINS = 10
 
 

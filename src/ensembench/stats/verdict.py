@@ -134,7 +134,7 @@ def _overlap(case: Case) -> str:
 
 def _selection(case: Case) -> str:
     corrected = case.evaluation.corrected_score
-    if math.isnan(corrected):
+    if math.isnan(corrected) or case.winner.name == BASELINE:
         return ""
     among = f"the best of {len(case.contest.ranked)}"
     if case.number(corrected) == case.number(case.winner.mean):
@@ -200,10 +200,12 @@ def _cheaper(case: Case) -> str:
     for standing, bound in zip(cheaper, bounds, strict=True):
         loss = case.contest.difference(best.name, standing.name)
         if not min(case.contest.judge.sign * loss.low, case.contest.judge.sign * loss.high) > margin:
-            could = f", could lose up to {case.number(bound)}" if math.isfinite(bound) else ", has no bound"
+            could = (
+                f"up to {case.number(bound)}, more than {within}" if math.isfinite(bound) else "any amount"
+            )
             return (
-                f"There is too little data to recommend a cheaper model: the closest, "
-                f"{standing.name}{could}, which is outside {within}."
+                "There is too little data to recommend a cheaper model: "
+                f"the closest, {standing.name}, could lose {could}."
             )
     return f"Every model that takes under half its time loses more than {within}."
 

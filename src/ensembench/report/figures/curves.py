@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from ensembench.arrays import Array
 from ensembench.metrics import METRICS
 from ensembench.outcomes import LearningCurve
+from ensembench.probes import SAMPLE_ROWS
 from ensembench.report.families import BAGGED, family_of
 from ensembench.report.figures import canvas
 from ensembench.report.figures.canvas import ACCENT, DASHED, INK, MUTED, Chart, Key, Sheet
@@ -27,7 +28,8 @@ def growth(evaluation: Evaluation) -> Iterator[Chart]:
         return
     best = [f"{curve.best:,} of {curve.steps[-1]:,} for {curve.model}" for curve in curves]
     caption = (
-        f"On the first split. The test rows did best at {listed(best[:MAX_IN_CAPTION])}; "
+        f"On up to {SAMPLE_ROWS:,} of the first split's training and test rows. The test rows did best at "
+        f"{listed(best[:MAX_IN_CAPTION])}; "
         f"that is hindsight, and chose nothing.{shown_of(len(curves), len(evaluation.growth))}"
     )
     yield Chart("growth", "As trees are added", caption, partial(_curves, evaluation, curves, "test rows"))

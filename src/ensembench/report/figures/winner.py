@@ -14,6 +14,8 @@ from ensembench.report.figures.heatmap import heatmap
 from ensembench.stats.evaluation import Calibration, Evaluation, Matrix, RocCurve
 from ensembench.stats.wording import number
 
+CORNER = 0.2
+
 
 def confusion(evaluation: Evaluation) -> Iterator[Chart]:
     if (matrix := evaluation.inspection.confusion) is None:
@@ -32,7 +34,10 @@ def roc(evaluation: Evaluation) -> Iterator[Chart]:
         return
     which = "Each class" if len(curves) == len(evaluation.classes) else "Each of the commonest classes"
     which = f"Class {curves[0].label}" if len(curves) == 1 else which
-    caption = f"{which} against the rest, on the test rows taken together. The diagonal is guessing."
+    caption = f"{which} against the rest, on the test rows taken together. "
+    caption += (
+        "Only the top left corner is shown." if _hug_the_corner(curves) else "The diagonal is guessing."
+    )
     yield Chart("roc", f"ROC curve of {evaluation.winner}", caption, partial(_roc, evaluation, curves))
 
 
@@ -55,6 +60,10 @@ def predicted(evaluation: Evaluation) -> Iterator[Chart]:
     caption = f"{pairs.shape[1]:,} test rows. Perfect predictions would lie on the diagonal."
     title = f"Predictions of {evaluation.winner}"
     yield Chart("predicted", title, caption, partial(_predicted, evaluation, pairs))
+
+
+def _hug_the_corner(curves: Sequence[RocCurve]) -> bool:
+    return all(np.interp(CORNER / 2, c.false_positives, c.true_positives) > 1 - CORNER / 2 for c in curves)
 
 
 def _colour(evaluation: Evaluation) -> str:
@@ -80,6 +89,8 @@ def _roc(evaluation: Evaluation, curves: Sequence[RocCurve]) -> Sheet:
     keys = [Key(curve.label, colour) for curve, colour in zip(curves, colours, strict=False)]
     sheet, axes = canvas.single_panel("false positive rate", "true positive rate", keys if keys[1:] else [])
     _diagonal(axes, (-0.02, 1.02))
+    if _hug_the_corner(curves):
+        axes.set(xlim=(-0.02 * CORNER, CORNER), ylim=(1 - CORNER, 1 + 0.02 * CORNER))
     for curve, key in zip(curves, keys, strict=True):
         axes.plot(curve.false_positives, curve.true_positives, color=key.colour, linewidth=1.2)
     return sheet
