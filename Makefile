@@ -17,6 +17,7 @@ lint: .venv/has-requirements-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow src/ensembench/interface/templates/Snakefile
+	$(BIN)/snakemake --lint
 
 reference: .venv/has-requirements-dev
 	$(BIN)/python scripts/write_reference.py

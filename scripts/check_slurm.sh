@@ -22,11 +22,13 @@ fi
 
 work=$2
 ip link set lo up
-# Slurm will not look up even 127.0.0.1 on a host whose only address is on loopback.
+# Slurm resolves no address, not even 127.0.0.1, on a host that has only that one.
 ip address add 127.0.0.2/8 dev lo
-export PATH="$work/env/bin:$PATH" SLURM_CONF="$work/slurm.conf"
-mkdir -p "$work"/{state,spool,local,cluster}
-cat >"$SLURM_CONF" <<EOF
+export PATH="$work/env/bin:$PATH"
+mkdir -p "$work"/{etc,state,spool,local,cluster}
+# The executor clears SLURM_CONF, so the settings take the usual place, in this mount namespace only.
+mount --bind "$work/etc" /etc/slurm
+cat >/etc/slurm/slurm.conf <<EOF
 ClusterName=check
 SlurmctldHost=$(hostname -s)(127.0.0.1)
 SlurmUser=root

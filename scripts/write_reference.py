@@ -1,4 +1,4 @@
-"""Write the pages that are generated from the code: docs/kinds.md, docs/config.md, docs/cli.md and the schema."""
+"""Write the reference pages and the JSON schema, which are generated from the code."""
 
 import argparse
 import json
@@ -43,7 +43,7 @@ def defaults(kind: ModelKind) -> str:
         settings(kind.defaults),
         kind.classifier_defaults and f"in classification {settings(kind.classifier_defaults)}",
         kind.regressor_defaults and f"in regression {settings(kind.regressor_defaults)}",
-        kind.base and f"base: {' with '.join(filter(None, [kind.base['kind'], settings(kind.base.get('params', {}))]))}",
+        kind.base and f"base: {kind.base['kind']} {settings(kind.base.get('params', {}))}".strip(),
         kind.patience and f"stops early with a patience of {kind.patience}",
     ]
     return "; ".join(map(str, filter(None, parts)))
@@ -79,7 +79,8 @@ def kinds_page() -> str:
     )
     return (
         f"# Kinds\n\n{GENERATED}\n\n[Models and ensembles](models.md) explains how these are fitted.\n\n"
-        f"## Models\n\n{models}\n\nAny other `kind` is an estimator's import path. Its input is {ENCODINGS['auto']}.\n\n"
+        f"## Models\n\n{models}\n\n"
+        f"Any other `kind` is an estimator's import path. Its input is {ENCODINGS['auto']}.\n\n"
         f"## Ensembles\n\n{ensembles}\n"
     )
 
@@ -94,7 +95,11 @@ def config_page() -> str:
         + table(
             ["Setting", "Default", "Meaning"],
             (
-                [f"`{name}`", default(field.default, field.is_required()), " ".join(str(field.description).split())]
+                [
+                    f"`{name}`",
+                    default(field.default, field.is_required()),
+                    " ".join(str(field.description).split()),
+                ]
                 for name, field in section.model_fields.items()
             ),
         )
@@ -110,18 +115,26 @@ def config_page() -> str:
 
 
 def cli_page() -> str:
-    commands = next(action for action in build_parser()._actions if isinstance(action, argparse._SubParsersAction))
+    commands = next(
+        action for action in build_parser()._actions if isinstance(action, argparse._SubParsersAction)
+    )
     sections = []
     for name, parser in commands.choices.items():
         rows = [
-            [f"`{', '.join(action.option_strings) or str(action.metavar).replace('|', ' or ')}`", str(action.help)]
+            [
+                f"`{', '.join(action.option_strings) or str(action.metavar).replace('|', ' or ')}`",
+                str(action.help),
+            ]
             for action in parser._actions
             if action.dest != "help"
         ]
-        sections.append(f"## `ensembench {name}`\n\n{parser.description}\n\n{table(['Argument', 'Meaning'], rows)}")
+        sections.append(
+            f"## `ensembench {name}`\n\n{parser.description}\n\n{table(['Argument', 'Meaning'], rows)}"
+        )
     opening = (
-        "Every command drives the same Snakemake workflow in the working directory. The exit status is 0 only when "
-        "every model ran. Off a terminal there is no progress bar. `ensembench --version` prints the version."
+        "Every command drives the same Snakemake workflow in the working directory. "
+        "The exit status is 0 only when every model ran. "
+        "Off a terminal there is no progress bar. `ensembench --version` prints the version."
     )
     return "\n\n".join(["# The command line", GENERATED, opening, *sections]) + "\n"
 

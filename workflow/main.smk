@@ -16,10 +16,11 @@ rule all:
     """Print the leaderboard. The exit status is 0 only when every model ran."""
     input:
         session.study(checkpoints),
-    default_target: True
+    log:
+        session.transcript("all"),
     localrule: True
     run:
-        session.conclude()
+        session.conclude(log)
 
 
 include: "rules/data.smk"

@@ -57,7 +57,7 @@ class Outcome:
     """By row set: `test`, and for a model `validation`. The first split adds `grid` (see `probes`) and,
     for a model, `train`, a sample of its training rows."""
     averaged: dict[str, Prediction] = field(default_factory=dict)
-    """Out of fold: the mean of the inner models on `test` and `grid`."""
+    """Out of fold, for a learner that stops early: its mean with its inner models, on `test` and `grid`."""
     fit_seconds: float = 0.0
     """Its own time, without its members'."""
     predict_seconds: float = 0.0

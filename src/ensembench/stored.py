@@ -1,4 +1,4 @@
-"""Reading stored tables, splits and outcomes. A worker keeps the last few, since a key's content never changes."""
+"""Reading stored tables, splits and outcomes. A worker keeps the last few: a key's content is fixed."""
 
 from functools import lru_cache
 from pathlib import Path

@@ -29,8 +29,16 @@ def load(tmp_path, text):
         (DATA + "models: {f: {kind: bagging, base: {kind: KNN}}}", "models.f.base.kind", "'knn'"),
         (DATA + "models: {f: tree}", "models.f", "key: value"),
         (DATA + "models: {baseline: {kind: tree}}", "models.baseline", "constant"),
-        (TWO + "ensembles: {v: {kind: soft_vote, members: [tree, forst]}}", "ensembles.v.members", "'forest'"),
-        (TWO + "ensembles: {v: {kind: soft_vote, members: [tree], weights: [1, 2]}}", "v.weights", "one weight"),
+        (
+            TWO + "ensembles: {v: {kind: soft_vote, members: [tree, forst]}}",
+            "ensembles.v.members",
+            "'forest'",
+        ),
+        (
+            TWO + "ensembles: {v: {kind: soft_vote, members: [tree], weights: [1, 2]}}",
+            "v.weights",
+            "one weight",
+        ),
         (TWO + "ensembles: {v: {kind: median, passthrough: true}}", "ensembles.v.passthrough", "no such"),
         (TWO + "ensembles: {v: {kind: stacking}}\nsplit: {validation: 0}", "ensembles.v", "validation"),
         (DATA + "split: {folds: 1}", "split.folds", "2"),
@@ -94,7 +102,10 @@ def test_the_shipped_studies_are_valid(repository, name):
 def test_a_random_search_stays_in_range_and_a_larger_budget_keeps_its_draws(seed, budget, low, log):
     space = {"n": {"low": low, "high": 2 * low, "log": log}, "x": {"low": 0.1, "high": 1.0}}
     few, more = (
-        variants(ModelSettings(kind="tree", tune={"random": space, "budget": size}), seed) for size in (budget, 30)
+        variants(ModelSettings(kind="tree", tune={"random": space, "budget": size}), seed)
+        for size in (budget, 30)
     )
     assert more[: len(few)] == few
-    assert all(type(drawn["n"]) is int and low <= drawn["n"] <= 2 * low and 0.1 <= drawn["x"] <= 1 for drawn in more)
+    assert all(
+        type(drawn["n"]) is int and low <= drawn["n"] <= 2 * low and 0.1 <= drawn["x"] <= 1 for drawn in more
+    )

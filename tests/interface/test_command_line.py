@@ -17,13 +17,17 @@ QUICK = ("--models", "tree", "linear", "lightgbm", "--folds", "3", "--repeats", 
 
 def test_help_loads_no_heavy_library():
     code = "import sys, ensembench.cli as cli; cli.build_parser(); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
     assert not {"numpy", "pydantic", "snakemake"} & set(loaded)
 
 
 def test_planning_loads_no_numerical_library():
     code = "import sys, ensembench.running.session, ensembench.interface.commands; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
     assert not {"numpy", "pandas", "sklearn", "matplotlib"} & set(loaded)
 
 
@@ -39,7 +43,9 @@ def test_from_a_table_to_predictions_and_an_exported_model(project):
     new.loc[0, "soil"] = "lava"
     new.iloc[:, ::-1].to_csv(project / "new.csv", sep=";", decimal=",", index=False)
     study = "config/my plants.yaml"
-    assert "lava" in project.ensembench("predict", study, "new.csv", "--output", "out.csv", "--model", "stacking")
+    assert "lava" in project.ensembench(
+        "predict", study, "new.csv", "--output", "out.csv", "--model", "stacking"
+    )
     out = pd.read_csv(project / "out.csv")
     assert list(out.columns) == ["prediction", "probability_No", "probability_Yes"]
     assert (out.prediction == new.thrives).mean() > 0.65
@@ -48,13 +54,16 @@ def test_from_a_table_to_predictions_and_an_exported_model(project):
     project.ensembench("export", study, "--output", "model.joblib", "--model", "stacking")
     assert "accuracy" in (project / "model.joblib.md").read_text()
     new.to_pickle(project / "new.pickle")
-    code = "import joblib, pandas; print(joblib.load('model.joblib').predict_proba(pandas.read_pickle('new.pickle'))[:, 1].tolist())"
+    code = "import joblib, pandas; model = joblib.load('model.joblib')\n"
+    code += "print(model.predict_proba(pandas.read_pickle('new.pickle'))[:, 1].tolist())"
     loaded = json.loads(project.call(sys.executable, "-W", "ignore", "-c", code))
     np.testing.assert_allclose(loaded, out.probability_Yes, rtol=1e-12)
 
 
 def test_predict_fits_only_what_its_model_needs_and_only_once(project):
-    project.study(models=project.noted("a", "b", "c"), ensembles={"v": {"kind": "hard_vote", "members": ["a", "b"]}})
+    project.study(
+        models=project.noted("a", "b", "c"), ensembles={"v": {"kind": "hard_vote", "members": ["a", "b"]}}
+    )
     command = ("predict", "config/config.yaml", "data/plants.csv", "--output", "out.csv", "--model")
     project.ensembench(*command, "v")
     assert project.fits() == ["a", "b"]

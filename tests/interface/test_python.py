@@ -13,10 +13,16 @@ import ensembench
 def test_a_frame_gives_tables_predictions_and_a_model(project, monkeypatch):
     monkeypatch.chdir(project.folder)
     frame = project.add_table()
-    frame["=<b>"] = frame.pop("thrives").map({"Yes": 10, "No": -1}).astype("Int64").mask(frame.index % 10 == 0)
+    frame["=<b>"] = (
+        frame.pop("thrives").map({"Yes": 10, "No": -1}).astype("Int64").mask(frame.index % 10 == 0)
+    )
     frame["soil"] = frame.soil.astype("category")
-    frame["sown"] = pd.date_range("2020-01-01", periods=len(frame))[np.random.default_rng(0).permutation(len(frame))]
-    result = ensembench.run(frame, target="=<b>", name="plants", models=["tree", "linear"], folds=3, repeats=1)
+    frame["sown"] = pd.date_range("2020-01-01", periods=len(frame))[
+        np.random.default_rng(0).permutation(len(frame))
+    ]
+    result = ensembench.run(
+        frame, target="=<b>", name="plants", models=["tree", "linear"], folds=3, repeats=1
+    )
 
     assert result.leaderboard.equals(ensembench.load("plants").leaderboard)
     assert result.leaderboard.model[0] == result.winner()
@@ -28,7 +34,9 @@ def test_a_frame_gives_tables_predictions_and_a_model(project, monkeypatch):
     assert predictions.row.tolist() == frame.index[frame["=<b>"].notna()].tolist()
     assert predictions.actual.tolist() == frame["=<b>"].dropna().tolist()
     by_split = [accuracy_score(rows.actual, rows.prediction) for _, rows in predictions.groupby("split")]
-    np.testing.assert_allclose(by_split, result.scores.query("model == 'linear' and metric == 'accuracy'").value)
+    np.testing.assert_allclose(
+        by_split, result.scores.query("model == 'linear' and metric == 'accuracy'").value
+    )
 
     model = pickle.loads(pickle.dumps(result.model("greedy")))
     known = frame.dropna()
@@ -36,7 +44,10 @@ def test_a_frame_gives_tables_predictions_and_a_model(project, monkeypatch):
     assert is_classifier(model)
     assert model.classes_.tolist() == [-1, 10]
     assert model.score(rows, labels) > 0.75
-    assert permutation_importance(model, rows, labels, n_repeats=2, random_state=0).importances_mean.argmax() == 0
+    assert (
+        permutation_importance(model, rows, labels, n_repeats=2, random_state=0).importances_mean.argmax()
+        == 0
+    )
 
     with pytest.raises(ensembench.UserError, match="Did you mean 'plants'"):
         ensembench.load("plant")

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from sklearn.ensemble import BaggingRegressor, RandomForestClassifier
+from sklearn.ensemble import BaggingRegressor, GradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
@@ -23,8 +25,27 @@ def test_validation_predictions_come_from_models_that_did_not_see_the_row(lab):
     held = [model.predict_proba(X[fold.held]) for model, fold in zip(inner, split.inner, strict=True)]
     assert sorted(split.validation) == sorted(split.train)
     np.testing.assert_allclose(outcome.predictions["validation"].scores, np.concatenate(held), atol=1e-3)
-    averaged = np.mean([model.predict_proba(X[split.test]) for model in inner], axis=0)
-    np.testing.assert_allclose(outcome.averaged["test"].scores, averaged, atol=1e-3)
+
+
+def test_a_booster_is_refitted_on_all_rows_with_its_inner_folds_mean_round(lab):
+    table, split = numbers(lab, regression=True)
+    settings = {"params": {"n_estimators": 80, "learning_rate": 0.3, "random_state": 0}}
+    inner = [
+        lab.fit(
+            table,
+            replace(split, train=np.append(fold.fit, fold.held), stopping=fold, inner=()),
+            "gbdt_exact",
+            **settings,
+        )
+        for fold in split.inner
+    ]
+    rounds = round(np.mean([outcome.stopping.best_round for outcome in inner]))
+    own = GradientBoostingRegressor(**settings["params"] | {"n_estimators": rounds})
+    expected = own.fit(table.values[split.train], table.target[split.train]).predict(table.values[split.test])
+    outcome = lab.fit(table, split, "gbdt_exact", **settings)
+    np.testing.assert_allclose(outcome.predictions["test"].point, expected)
+    averaged = np.mean([expected, *(fold.predictions["test"].point for fold in inner)], axis=0)
+    np.testing.assert_allclose(outcome.averaged["test"].point, averaged)
 
 
 def test_a_single_tree_stays_a_single_tree(lab):

@@ -15,7 +15,9 @@ OUTCOME = Outcome(predictions={"test": Prediction(np.arange(50), np.eye(50)[:, :
 def test_arrays_of_any_size_come_back_equal(tmp_path, rows):
     values = np.random.default_rng(0).normal(size=(rows, 2)).astype(np.float32)
     archive.save(tmp_path / "a.npz", {"values": values})
-    np.testing.assert_array_equal(archive.load(tmp_path / "a.npz", dict[str, Array])["values"], values, strict=True)
+    np.testing.assert_array_equal(
+        archive.load(tmp_path / "a.npz", dict[str, Array])["values"], values, strict=True
+    )
     np.testing.assert_array_equal(np.load(tmp_path / "a.npz", allow_pickle=False)["0"], values)
 
 

@@ -26,14 +26,25 @@ def s3_remote(tmp_path):
 
     weed = shutil.which("weed")
     assert weed, "This test needs seaweedfs, which .ci/run installs."
-    identity = {"name": "tests", "credentials": [{"accessKey": "key", "secretKey": "secret"}], "actions": ["Admin"]}
+    identity = {
+        "name": "tests",
+        "credentials": [{"accessKey": "key", "secretKey": "secret"}],
+        "actions": ["Admin"],
+    }
     (tmp_path / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    services = [f"{name}.port{grpc}" for name in ("s3", "master", "volume", "filer") for grpc in ("", ".grpc")]
+    services = [
+        f"{name}.port{grpc}" for name in ("s3", "master", "volume", "filer") for grpc in ("", ".grpc")
+    ]
     ports = dict(zip(services, free_ports(len(services)), strict=True))
-    options = "-ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=20"
+    options = (
+        "-ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=20"
+    )
     command = [weed, "server", "-dir=.", *options.split(), "-s3", "-s3.port.iceberg=0", "-s3.config=s3.json"]
     command += [f"-{name}={port}" for name, port in ports.items()]
-    with (tmp_path / "weed.log").open("w") as log, subprocess.Popen(command, cwd=tmp_path, stdout=log, stderr=log) as server:
+    with (
+        (tmp_path / "weed.log").open("w") as log,
+        subprocess.Popen(command, cwd=tmp_path, stdout=log, stderr=log) as server,
+    ):
         try:
             deadline = time.monotonic() + 90
             while socket.socket().connect_ex(("127.0.0.1", ports["s3.port"])):
@@ -41,7 +52,10 @@ def s3_remote(tmp_path):
                 time.sleep(0.2)
             address = f"http://127.0.0.1:{ports['s3.port']}"
             s3fs.S3FileSystem(key="key", secret="secret", endpoint_url=address).mkdir("results")
-            yield "s3://results", {"endpointurl": address, "access_key_id": "key", "secret_access_key": "secret"}
+            yield (
+                "s3://results",
+                {"endpointurl": address, "access_key_id": "key", "secret_access_key": "secret"},
+            )
         finally:
             server.kill()
 
@@ -79,7 +93,7 @@ def test_a_clone_gets_the_same_report_with_no_fit(new_project, request, remote, 
     clone.call("dvc", "pull")
     clone.snakemake()
     assert clone.report() == origin.report()
-    assert not (clone / "logs").exists()
+    assert [path.name for path in (clone / "logs/s").iterdir()] == ["all.log"]
     shutil.rmtree(clone / "reports")
     clone.snakemake()
     assert clone.report() == origin.report()
@@ -129,5 +143,7 @@ def test_a_fresh_clone_of_this_repository_reproduces_the_default_study(new_proje
     assert board.dataset.nunique() == 6
     assert set(board.status) == {"ok"}
     assert "up to date" in clone.call("dvc", "status")
-    visible = {line[3:] for line in clone.call("git", "status", "--porcelain", "--untracked-files").splitlines()}
+    visible = {
+        line[3:] for line in clone.call("git", "status", "--porcelain", "--untracked-files").splitlines()
+    }
     assert visible == {"dvc.lock", "reports/default/metrics.json", "reports/default/leaderboard.csv"}

@@ -69,7 +69,9 @@ def test_changed_data_or_code_refits_but_saving_a_file_another_way_does_not(proj
 def test_a_new_version_of_a_library_refits_only_the_models_that_use_it(project):
     site = project / "env/site-packages"
     project.env["PYTHONPATH"] = str(site)
-    project.study(models=project.noted("a") | {"theirs": {"kind": "theirs.Noted", "params": {"tag": "theirs"}}})
+    project.study(
+        models=project.noted("a") | {"theirs": {"kind": "theirs.Noted", "params": {"tag": "theirs"}}}
+    )
     project.write("env/site-packages/theirs.py", (project / "mine.py").read_text())
     project.write("env/site-packages/theirs.dist-info/top_level.txt", "theirs")
     for version in ("1.0", "1.1"):
@@ -93,7 +95,9 @@ def test_bad_input_is_refused_before_any_fit(project):
 
 
 def every_kind(project, kinds, **split):
-    small = {kind: {"params": {MODEL_KINDS[kind].size: 8}} if MODEL_KINDS[kind].size else {} for kind in kinds}
+    small = {
+        kind: {"params": {MODEL_KINDS[kind].size: 8}} if MODEL_KINDS[kind].size else {} for kind in kinds
+    }
     plants = {"source": "data/plants.csv"}
     project.study(
         datasets={target: plants | {"target": target} for target in ("thrives", "soil", "height")},
@@ -112,7 +116,9 @@ def every_kind(project, kinds, **split):
     ("kinds", "split"),
     [
         ([kind for kind in MODEL_KINDS if kind != "catboost"], {}),
-        pytest.param(list(MODEL_KINDS), {"validation": "out_of_fold", "inner_folds": 3}, marks=pytest.mark.services),
+        pytest.param(
+            list(MODEL_KINDS), {"validation": "out_of_fold", "inner_folds": 3}, marks=pytest.mark.services
+        ),
     ],
 )
 def test_every_kind_gives_the_same_scores_in_any_folder_on_any_cores(new_project, kinds, split):
@@ -134,7 +140,11 @@ def test_every_kind_gives_the_same_scores_in_any_folder_on_any_cores(new_project
 @pytest.mark.slow
 def test_analyses_reach_the_report_and_changing_one_dataset_redraws_only_its_figures(project):
     datasets = {"wine": {"source": "wine"}, "cubic": {"source": "cubic"}}
-    analyses = {"bias_variance": {"repeats": 3}, "learning_curve": {"repeats": 2}, "importance": {"repeats": 2}}
+    analyses = {
+        "bias_variance": {"repeats": 3},
+        "learning_curve": {"repeats": 2},
+        "importance": {"repeats": 2},
+    }
     models = {"forest": {"kind": "random_forest", "grid": {"n_estimators": [2, 5]}}}
     project.study(datasets=datasets, models=models, analyses=analyses)
     project.snakemake()

@@ -6,7 +6,12 @@ import pytest
 
 pytestmark = pytest.mark.shared
 
-AT_LEAST = {"category_named_na": 0.9, "missing_markers_in_numbers": 0.7, "date_column": 0.8, "natural_repeats": 0.85}
+AT_LEAST = {
+    "category_named_na": 0.9,
+    "missing_markers_in_numbers": 0.7,
+    "date_column": 0.8,
+    "natural_repeats": 0.85,
+}
 AT_MOST = {"id_column_leak": 0.9, "duplicated_rows": 0.9, "grouped_rows": 0.93}
 
 
@@ -43,11 +48,15 @@ def test_every_awkward_table_that_should_run_does_with_finite_scores(awkward):
 @pytest.mark.parametrize("name", [*AT_LEAST, *AT_MOST])
 def test_the_best_score_shows_the_signal_and_no_leak(awkward, name):
     scores = means(awkward, name)
-    assert AT_LEAST.get(name, 0) < scores["r2" if "r2" in scores else "accuracy"].max() < AT_MOST.get(name, 1.01)
+    assert (
+        AT_LEAST.get(name, 0) < scores["r2" if "r2" in scores else "accuracy"].max() < AT_MOST.get(name, 1.01)
+    )
 
 
 def test_trees_learn_from_tiny_values(awkward):
-    assert (means(awkward, "tiny_values")["r2"][["random_forest", "extra_trees", "xgboost", "lightgbm"]] > 0.8).all()
+    assert (
+        means(awkward, "tiny_values")["r2"][["random_forest", "extra_trees", "xgboost", "lightgbm"]] > 0.8
+    ).all()
 
 
 @pytest.mark.parametrize(
@@ -61,7 +70,9 @@ def test_trees_learn_from_tiny_values(awkward):
 )
 def test_new_rows_get_a_prediction_each(awkward, shared_data, name, model, words, labels):
     rows = shared_data / f"awkward/{name}{'.predict' if words else ''}.csv"
-    said = awkward.ensembench("predict", "config/config.yaml", rows, "-o", "out.csv", "--dataset", name, "--model", model)
+    said = awkward.ensembench(
+        "predict", "config/config.yaml", rows, "-o", "out.csv", "--dataset", name, "--model", model
+    )
     assert all(word in said for word in words)
     out = pd.read_csv(awkward / "out.csv", dtype=str).prediction
     assert len(out) == len(pd.read_csv(rows))
@@ -71,7 +82,9 @@ def test_new_rows_get_a_prediction_each(awkward, shared_data, name, model, words
 def test_new_columns_are_matched_by_name(awkward, shared_data):
     def predict(variant, ok=True):
         rows = shared_data / f"awkward/reordered_columns.{variant}.csv"
-        return awkward.ensembench("predict", "config/config.yaml", rows, "-o", variant, "--dataset", "reordered_columns", ok=ok)
+        return awkward.ensembench(
+            "predict", "config/config.yaml", rows, "-o", variant, "--dataset", "reordered_columns", ok=ok
+        )
 
     predict("predict")
     predict("predict_reordered")
@@ -91,4 +104,6 @@ def test_every_real_table_runs_and_a_model_beats_the_baseline(new_project, share
     board = project.table("leaderboard")
     assert set(board.dataset) == set(tables.index)
     assert "failed" not in set(board.status)
-    assert (project.table("comparisons").query("model_b == 'baseline'").groupby("dataset").p_holm.min() < 0.05).all()
+    assert (
+        project.table("comparisons").query("model_b == 'baseline'").groupby("dataset").p_holm.min() < 0.05
+    ).all()

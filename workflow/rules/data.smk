@@ -22,6 +22,7 @@ rule prepare:
     priority: session.priority("prepare")
     group:
         session.group("prepare")
+    threads: session.threads("prepare")
     resources:
         mem_mb=session.megabytes("prepare"),
         runtime=session.minutes("prepare"),
@@ -53,6 +54,8 @@ checkpoint audit:
         session.tables,
     output:
         touch(session.audited),
+    log:
+        session.transcript("audit"),
     localrule: True
     run:
-        session.audit()
+        session.audit(log)

@@ -37,7 +37,8 @@ def run(order: ReportOrder, threads: int) -> None:
     for name, content in files.items():
         write_bytes(order.folder / name, content)
     failures = [
-        f"{evaluation.name}: {f'{fault.analysis} of ' if fault.analysis else ''}{fault.model} failed: {fault.reason}"
+        f"{evaluation.name}: {' of '.join(filter(None, [fault.analysis, fault.model]))} failed: "
+        f"{fault.reason}"
         for evaluation in evaluations
         for fault in evaluation.failures
     ]

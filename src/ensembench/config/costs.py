@@ -30,15 +30,22 @@ def tree(shape: Shape, params: Params) -> float:
 
 
 def bagging(shape: Shape, params: Params) -> float:
-    return 0.65 * params["n_estimators"] * (0.0008 + tree(shape, params))
+    """In fits of its base. A bootstrap sample holds about two thirds of the rows."""
+    share = params.get("max_samples")
+    return params["n_estimators"] * (min(share, 0.7) if isinstance(share, float) else 0.7)
 
 
 def forest(shape: Shape, params: Params) -> float:
-    return 0.65 * params["n_estimators"] * tree(shape, {"max_features": "sqrt", **params})
+    return bagging(shape, params) * tree(shape, {"max_features": "sqrt", **params})
+
+
+def extra_trees(shape: Shape, params: Params) -> float:
+    return 0.6 * forest(shape, params)
 
 
 def adaboost(shape: Shape, params: Params) -> float:
-    return params["n_estimators"] * tree(shape, {"max_depth": 3})
+    """In fits of its base, with the prediction that each round needs."""
+    return 1.5 * params["n_estimators"]
 
 
 def exact_boosting(shape: Shape, params: Params) -> float:
@@ -64,7 +71,7 @@ def knn(shape: Shape, params: Params) -> float:
 
 
 def mlp(shape: Shape, params: Params) -> float:
-    return 0.1 + shape.rows * (1.5e-4 + 5e-7 * shape.encoded_columns)
+    return 0.1 + shape.rows * (3e-5 + 2e-7 * shape.encoded_columns)
 
 
 def unknown(shape: Shape, params: Params) -> float:

@@ -23,8 +23,8 @@ class SplitSettings(Section):
     """How often to split afresh. By default 3 for folds of up to 2,000 rows, otherwise 1."""
     validation: int | float | Literal["out_of_fold"] = 0.2
     """What ensembles learn from: a share of the non-test rows, a row count, 0, or `out_of_fold`."""
-    inner_folds: int = Field(5, ge=2, le=50)
-    """Inner folds under `validation: out_of_fold`."""
+    inner_folds: int | None = Field(None, ge=2, le=50)
+    """Inner folds under `validation: out_of_fold`. By default 5 for up to 10,000 rows, otherwise 3."""
 
     @field_validator("test", "validation", mode="before")
     @classmethod

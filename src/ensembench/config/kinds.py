@@ -8,6 +8,7 @@ from ensembench.config import costs
 from ensembench.config.base import Task
 from ensembench.config.shape import Shape
 
+Cost = Callable[[Shape, costs.Params], float]
 Encoding = Literal["native", "codes", "filled", "scaled", "auto"]
 ENCODINGS: dict[Encoding, str] = {
     "native": "native categories and blanks",
@@ -23,7 +24,7 @@ class ModelKind:
     summary: str
     classifier: str
     regressor: str
-    cost: Callable[[Shape, costs.Params], float]
+    cost: Cost
     encoding: Encoding = "codes"
     family: str = "plain"
     """The module of `ensembench.models.families` that fits it."""
@@ -61,12 +62,12 @@ def _bagging(summary: str, **defaults: Any) -> ModelKind:
     )
 
 
-def _forest(summary: str, name: str) -> ModelKind:
+def _forest(summary: str, name: str, cost: Cost) -> ModelKind:
     return ModelKind(
         summary,
         f"sklearn.ensemble.{name}Classifier",
         f"sklearn.ensemble.{name}Regressor",
-        costs.forest,
+        cost,
         family="bagged",
         defaults={"n_estimators": 100},
         regressor_defaults={"max_features": 0.33},
@@ -95,10 +96,14 @@ MODEL_KINDS = {
         "Copies of `base` on rows drawn without replacement.", bootstrap=False, max_samples=0.6
     ),
     "random_patches": _bagging("Bagging in which each copy also gets its own columns.", max_features=0.7),
-    "random_forest": _forest("Bagged trees that try random columns at each node.", "RandomForest"),
-    "extra_trees": _forest("Trees with random columns and random thresholds.", "ExtraTrees"),
+    "random_forest": _forest(
+        "Bagged trees that try random columns at each node.", "RandomForest", costs.forest
+    ),
+    "extra_trees": _forest(
+        "Trees with random columns and random thresholds.", "ExtraTrees", costs.extra_trees
+    ),
     "adaboost": ModelKind(
-        "SAMME, SAMME.R or the plain rule (`algorithm`), by weights or by `resample`; AdaBoost.R2 in regression.",
+        "SAMME, SAMME.R or a plain rule (`algorithm`), by weights or `resample`; AdaBoost.R2 in regression.",
         "ensembench.models.adaboost.AdaBoost",
         "sklearn.ensemble.AdaBoostRegressor",
         costs.adaboost,

@@ -4,6 +4,7 @@ from typing import Any
 
 from ensembench.config.kinds import ENSEMBLE_KINDS, MODEL_KINDS
 from ensembench.config.models import EnsembleSettings, ModelSettings
+from ensembench.config.recipes import make_recipe
 from ensembench.config.shape import Shape
 
 DEFAULT_MODELS = (
@@ -22,53 +23,82 @@ DEFAULT_MODELS = (
 )
 DEFAULT_ENSEMBLES = ("hard_vote", "soft_vote", "stacking", "greedy")
 
-FEWEST_TREES = 20
-SHARE_OF_BOOSTING = 3
-"""No model may cost more than this many fits of histogram boosting, or than `ALWAYS_AFFORDABLE` seconds."""
-ALWAYS_AFFORDABLE = 0.5
+SMALL_TABLE_ROWS = 5000
+FEWEST_TREES = 25
+BOOSTING_FITS = 3
+"""A model may cost this many fits of histogram boosting, or else `ALWAYS_AFFORDABLE` seconds."""
+ALWAYS_AFFORDABLE = 1.0
 
 
 def default_models(
     shape: Shape, out_of_fold: bool, chosen: tuple[str, ...] | None
 ) -> tuple[dict[str, ModelSettings], list[str]]:
     """The line-up for a table, and a sentence on each cut. A model that is `chosen` by name always stays."""
-    budget = max(ALWAYS_AFFORDABLE, SHARE_OF_BOOSTING * MODEL_KINDS["gbdt"].cost(shape, {}))
+    budget = max(ALWAYS_AFFORDABLE, BOOSTING_FITS * MODEL_KINDS["gbdt"].cost(shape, {}))
     models, notes = {}, []
     for name in DEFAULT_MODELS:
         if chosen is not None and name not in chosen:
             continue
-        kind, params = MODEL_KINDS[name], _params(name, shape, out_of_fold)
-        cost = kind.cost(shape, kind.params_for(shape.task) | params)
-        if cost > budget and kind.size and not kind.patience:
-            usual = kind.defaults[kind.size]
-            params[kind.size] = max(FEWEST_TREES, int(usual * budget / cost))
-            notes.append(
-                f"{name} has {params[kind.size]} trees rather than {usual}, to save time on this table."
-            )
-        elif cost > budget and chosen is None and name in ("svm", "knn"):
+        settings = ModelSettings(kind=name, **_departures(name, shape, out_of_fold))
+        share = budget / make_recipe(settings, shape.task).seconds(shape)
+        if share < 1 and name in ("svm", "knn") and chosen is None:
             notes.append(
                 f"{name} was left out, because its time grows with the square of the {shape.rows:,} rows. "
                 "Name it under `models` to run it."
             )
             continue
-        models[name] = ModelSettings(kind=name, params=params)
+        if share < 1 and MODEL_KINDS[name].family in ("bagged", "adaptive"):
+            settings, cut = _thinned(settings, share)
+            notes.append(f"{name} has {cut}, to save time on this table.")
+        models[name] = settings
     return models, notes
 
 
-def _params(name: str, shape: Shape, out_of_fold: bool) -> dict[str, Any]:
-    """Where the line-up departs from a kind's own defaults, for strength or for variety."""
+def _thinned(settings: ModelSettings, share: float) -> tuple[ModelSettings, str]:
+    """Fewer trees and, where that is not enough, fewer rows for each."""
+    usual = MODEL_KINDS[settings.kind].defaults["n_estimators"]
+    trees = max(FEWEST_TREES, int(usual * share))
+    params: dict[str, Any] = {"n_estimators": trees}
+    cut = f"{trees} trees rather than {usual}"
+    if settings.kind != "adaboost" and (rows := max(0.05, round(usual * share / trees, 2))) < 0.9:
+        params |= {"bootstrap": True, "max_samples": rows}
+        cut += f", each on {rows:.0%} of the rows"
+    return settings.model_copy(update={"params": settings.params | params}), cut
+
+
+def _departures(name: str, shape: Shape, out_of_fold: bool) -> dict[str, Any]:
+    """Where the line-up departs from a kind's own defaults, for strength, variety or speed."""
+    small = shape.rows <= SMALL_TABLE_ROWS
     match name:
         case "extra_trees" if out_of_fold:
-            # Out-of-bag predictions then stand in for five more fits.
-            return {"bootstrap": True}
-        case "lightgbm":
-            return {"extra_trees": True, "min_child_samples": min(20, max(2, shape.rows // 50))}
+            # Out-of-bag predictions then stand in for the inner fits.
+            return {"params": {"bootstrap": True}}
+        case "adaboost" if shape.rows * shape.columns > 20_000:
+            return {"base": {"kind": "tree", "params": {"max_depth": 3, "max_features": "sqrt"}}}
         case "gbdt":
-            return {"min_samples_leaf": min(20, max(2, shape.rows // 10))}
+            leaves = {"max_leaf_nodes": 15 if small or shape.classes > 2 else 31}
+            leaves["min_samples_leaf"] = min(20, max(2, shape.rows // 10))
+            return {"params": {"learning_rate": 0.15, "max_features": 0.5, **leaves}}
+        case "xgboost" if shape.classes:
+            return {"params": {"learning_rate": 0.15, "max_depth": 4 if small else 6}, "patience": 15}
+        case "lightgbm":
+            return {
+                "params": {"extra_trees": True, "num_leaves": 16 if small else 31, "min_child_samples": 5}
+            }
         case "svm":
-            return {"C": 3.0}
+            return {"params": {"C": 5.0}}
         case "knn":
-            return {"n_neighbors": min(10, max(1, shape.rows // 4)), "weights": "distance"}
+            search = "brute" if shape.encoded_columns > 8 else "auto"
+            return {
+                "params": {
+                    "n_neighbors": min(10, max(1, shape.rows // 4)),
+                    "weights": "distance",
+                    "algorithm": search,
+                }
+            }
+        case "mlp":
+            batch = {} if small else {"batch_size": 512}
+            return {"params": {"hidden_layer_sizes": [64, 64], "alpha": 0.01, **batch}, "patience": 6}
     return {}
 
 

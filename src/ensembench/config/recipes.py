@@ -33,10 +33,8 @@ class Recipe:
 
     def seconds(self, shape: Shape) -> float:
         """A rough cost of one fit."""
-        own = model_kind(self.kind).cost(shape, self.params)
-        if self.base and self.base.kind != "tree":
-            return max(own, self.params.get("n_estimators", 10) * self.base.seconds(shape))
-        return own
+        each = self.base.seconds(shape) if self.base else 1.0
+        return each * model_kind(self.kind).cost(shape, self.params)
 
     def with_params(self, **params: Any) -> "Recipe":
         return replace(self, params=self.params | params)

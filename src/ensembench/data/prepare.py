@@ -148,6 +148,7 @@ def _table(schema: Schema, training: Training, test: FixedTest | None) -> Table:
         rows.weights,
         training.groups,
         rows.times,
+        source_rows=np.flatnonzero(rows.used),
         findings=tuple(training.findings),
     )
     if test is None:
@@ -171,6 +172,7 @@ def _with_test_rows(table: Table, test: FixedTest) -> Table:
         weights=None if table.weights is None else np.concatenate([table.weights, rows.weights]),
         groups=groups,
         times=times,
+        source_rows=np.concatenate([table.source_rows, np.flatnonzero(rows.used)]),
         fixed_test_rows=len(rows.values),
         repeats_training=test.repeats_training,
         findings=table.findings + tuple(test.findings),

@@ -48,4 +48,6 @@ class Table:
     """How many rows, at the end, are a fixed test set."""
     repeats_training: Array | None = None
     """For each fixed test row, whether it is a copy of a training row. None when none is."""
+    source_rows: Array | None = None
+    """Each row's position among the data rows of its file."""
     findings: tuple[Finding, ...] = ()

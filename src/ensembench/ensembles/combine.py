@@ -19,7 +19,7 @@ from ensembench.splits.split import Split
 T = TypeVar("T")
 
 AVERAGING_KINDS = ("stacking", "greedy")
-"""Out of fold, these combine the mean of each member's inner models."""
+"""Out of fold, these take each member's mean with its inner models, where it has kept them."""
 MAX_MEMBERS_LEFT_OUT = 20
 MAX_REFITTED_VALUES = 40_000
 

@@ -32,9 +32,9 @@ def run(
 ) -> Result:
     """Benchmark a DataFrame, a table's path or a study file, in the working directory.
 
-    `models` are kinds. `settings` are those of a dataset (such as `metric`, `group`, `time` and `drop`) or of
-    its split (`folds`, `test`, `repeats`, `validation`), or `seed` or `timeout`. Bad input raises `UserError`.
-    A model that fails does not: it is a row of the leaderboard, and is named in `Result.failures`.
+    `models` are kinds. `settings` are those of a dataset (such as `metric`, `group` and `drop`) or of
+    its split (`folds`, `test`, `repeats`, `validation`), or `seed` or `timeout`. Bad input raises
+    `UserError`. A model that fails does not: it is a row of the leaderboard, and is in `Result.failures`.
     """
     if isinstance(data, pd.DataFrame):
         name = name or default_name(str(target or "study"))

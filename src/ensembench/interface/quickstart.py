@@ -109,6 +109,6 @@ def _require_agreement(
         differing.append("models")
     if differing:
         raise UserError(
-            f"{path} has been edited, and its `{differing[0]}` is not what you asked for. It was left as it is.\n"
-            f"Run it with `ensembench run {path}`, or start another study with --name."
+            f"{path} has been edited, and its `{differing[0]}` is not what you asked for.\n"
+            f"It was left as it is. Run it with `ensembench run {path}`, or start another study with --name."
         )

@@ -100,7 +100,7 @@ class Result:
         return pd.concat(frames).sort_values(["row", "split"], ignore_index=True)
 
     def model(self, name: str | None = None, dataset: str | None = None, cores: int | None = None) -> "Model":
-        """The winner, or a named model or ensemble, fitted on all rows. It is fitted once, and then stored."""
+        """The winner, or a named model or ensemble, fitted on all rows. It is fitted only once."""
         from ensembench.serving.export import load_model
 
         with contextlib.chdir(self.project):

@@ -24,13 +24,16 @@ class Member:
     out_of_bag: float | None = None
     validation: Prediction | None = None
     inner: tuple[Fitted, ...] = ()
+    """The inner folds' models of a learner that stops early. Others gain too little from theirs."""
 
     def predict(self, values: Array) -> Prediction:
         return self.fitted.predict(values)
 
     def predict_averaged(self, values: Array) -> Prediction:
-        """The mean of the inner models, which are the ones whose errors an ensemble has learnt from."""
-        models = self.inner or (self.fitted,)
+        """The mean of the model and its inner models, which has less of the noise of stopping early."""
+        if not self.inner:
+            return self.predict(values)
+        models = (self.fitted, *self.inner)
         return mean_prediction([model.predict(values) for model in models], self.fitted.coding.classes)
 
 
@@ -95,7 +98,7 @@ def _out_of_fold(recipe: Recipe, table: Table, split: Split, context: Context) -
                 stopping=inner[0][1],
                 out_of_bag=bag.score if bag else None,
                 validation=join_predictions(parts),
-                inner=tuple(model for model, _ in inner),
+                inner=tuple(model for model, _ in inner) if recipe.stops else (),
             )
         )
     return members

@@ -10,7 +10,7 @@ from ensembench.models.fitted import Fitted, from_probabilities
 from ensembench.models.rows import Rows
 from ensembench.outcomes import Prediction
 
-ENOUGH_VOTERS = 5
+ENOUGH_VOTERS = 3
 ENOUGH_ROWS = 0.95
 
 

@@ -11,7 +11,7 @@ from ensembench.arrays import Array
 def fit_weighted(
     estimator: Any, values: Array, target: Array, weights: Array | None, seed: int, resample: bool = False
 ) -> Any:
-    """Fit by reweighting where the estimator can, and otherwise on rows drawn in proportion to their weight."""
+    """Fit by reweighting where the estimator can, or else on rows drawn in proportion to their weight."""
     if weights is None:
         estimator.fit(values, target)
     elif resample or not has_fit_parameter(estimator, "sample_weight"):

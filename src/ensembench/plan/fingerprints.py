@@ -17,7 +17,7 @@ from ensembench.errors import UserError
 from ensembench.store.files import digest, file_sha256
 
 PACKAGE = Path(__file__).parents[1]
-DISTRIBUTIONS = {"sklearn": ("scikit-learn",), "xgboost": ("xgboost-cpu", "xgboost")}
+DISTRIBUTIONS = {"sklearn": ("scikit-learn",), "arff": ("liac-arff",), "xgboost": ("xgboost-cpu", "xgboost")}
 NUMERICAL = ("numpy", "scipy", "sklearn")
 
 Watch = tuple[tuple[str, int, int], ...]

@@ -40,3 +40,7 @@ class Layout:
 
     def log(self, rule: str) -> str:
         return f"logs/{self.study}/{rule}/{{key}}/{{file}}.log"
+
+    def transcript(self, rule: str) -> str:
+        """The log of a rule that only talks to the user."""
+        return f"logs/{self.study}/{rule}.log"

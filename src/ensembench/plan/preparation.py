@@ -12,7 +12,7 @@ from ensembench.plan.orders import Data, SourceOrder, SplitOrder
 from ensembench.plan.task import ONLY_FILE, WORKER_MEGABYTES, Task
 from ensembench.sharing.tracked import is_tracked
 
-READERS = ("numpy", "pandas", "pyarrow", "sklearn")
+READERS = ("numpy", "pandas", "pyarrow", "sklearn", "charset_normalizer", "clevercsv", "python_calamine", "arff")
 MEMORY_PER_FILE_BYTE = 12
 
 
@@ -58,6 +58,7 @@ def plan_preparation(study: Study, name: str, fingerprints: Fingerprints) -> Pre
         needs=(download.series,) if download else (),
         place=place,
         seconds=1 + size / 2e7,
+        threads=2 if files and size > 50e6 else 1,
         megabytes=megabytes,
     )
     splitting = fingerprints.of(["splits/*.py", "plan/manifest.py", "workflow/scripts/split.py"], ["numpy"])

@@ -2,12 +2,16 @@
 
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 
 class Console:
     def __init__(self) -> None:
         self._bar: Any = None
+        self._said: list[str] = []
         self.has_explained_failure = False
 
     def hush(self, logger: logging.Logger) -> None:
@@ -21,7 +25,21 @@ class Console:
     def say(self, text: str) -> None:
         if self._bar is not None:
             self._bar.clear()
+        self._said.append(text)
         print(text, file=sys.stderr, flush=True)
+
+    def answer(self, text: str) -> None:
+        """What the user asked for goes to standard output."""
+        self.close()
+        self._said.append(text)
+        print(text, flush=True)
+
+    @contextmanager
+    def copying_to(self, log: Path) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            log.write_text("".join(f"{text}\n" for text in self._said), encoding="utf-8")
 
     def fail(self, text: str) -> None:
         self.has_explained_failure = True

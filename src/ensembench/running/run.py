@@ -86,7 +86,9 @@ class Run:
     def audit(self) -> None:
         """Plan the rest of the study, now that every table is known to be sound."""
         evaluations = [dataset.evaluation for dataset in self.plan.datasets.values()]
-        self._in_demand = {series for own in evaluations if not self._is_done(own) for series in own.needs}
+        if self._is_in_charge:
+            unscored = [evaluation for evaluation in evaluations if not self._is_done(evaluation)]
+            self._in_demand = {series for evaluation in unscored for series in evaluation.needs}
         self.backlog.add(self.plan.late_tasks)
         self.is_audited = True
 
@@ -141,11 +143,10 @@ class Run:
 
     def conclude(self) -> None:
         """Print the leaderboard, and fail if any model did."""
-        self.console.close()
         layout = self.plan.layout
         stamp = read_stamp(layout.report)
         assert stamp is not None
-        print(f"\n{stamp.summary.rstrip()}\n\nReport: {layout.report / 'index.html'}", flush=True)
+        self.console.answer(f"\n{stamp.summary.rstrip()}\n\nReport: {layout.report / 'index.html'}")
         if stamp.failures:
             advice = f"Details are under logs/{layout.study}/. The next run retries only what failed."
             raise UserError("\n".join([*stamp.failures, advice]))

@@ -1,4 +1,4 @@
-"""The bridge from Snakemake's rules to a run: everything that a rule asks, and all use of Snakemake's state."""
+"""The bridge from Snakemake's rules to a run: all that a rule asks, and all use of Snakemake's state."""
 
 import atexit
 import math
@@ -38,7 +38,7 @@ class Session:
                 StudyPlan(configs, workflow.config_settings.config), self._console, self._is_forced
             )
         self.layout = self._run.plan.layout
-        self.output, self.log = self.layout.output, self.layout.log
+        self.output, self.log, self.transcript = self.layout.output, self.layout.log, self.layout.transcript
         self.audited = str(self.layout.state / "audited")
         self._has_begun = False
         self._memory = sys.maxsize
@@ -100,35 +100,35 @@ class Session:
         with self._reporting(RuntimeError):
             self._run.do(output[0], threads, Path(log[0]))
 
-    def audit(self) -> None:
-        with self._reporting(RuntimeError):
+    def audit(self, log: Any) -> None:
+        with self._console.copying_to(Path(log[0])), self._reporting(RuntimeError):
             self._run.audit()
             if "all" in self._targets:
                 self._run.announce()
 
-    def conclude(self) -> None:
-        with self._reporting(RuntimeError):
+    def conclude(self, log: Any) -> None:
+        with self._console.copying_to(Path(log[0])), self._reporting(RuntimeError):
             self._run.conclude()
 
-    def verify(self, threads: int, everything: bool) -> None:
-        with self._reporting(RuntimeError):
-            print(verify(self._run, threads, everything))
+    def verify(self, log: Any, threads: int, everything: bool) -> None:
+        with self._console.copying_to(Path(log[0])), self._reporting(RuntimeError):
+            self._console.answer(verify(self._run, threads, everything))
 
     def prunable(self, _: Any) -> list[str]:
         """Snakemake runs no rule's body in a dry run, so the listing is made here."""
         self._begin()
         if self._workflow.dryrun:
             with self._reporting(SystemExit):
-                print(prune(self._run.plan, remove=False))
+                self._console.answer(prune(self._run.plan, remove=False))
         return []
 
-    def prune(self) -> None:
-        with self._reporting(RuntimeError):
-            print(prune(self._run.plan, remove=True))
+    def prune(self, log: Any) -> None:
+        with self._console.copying_to(Path(log[0])), self._reporting(RuntimeError):
+            self._console.answer(prune(self._run.plan, remove=True))
 
     def start(self) -> None:
         if self._workflow.local_exec:
-            # The limiter spares a cluster's queue. Here it only keeps a timer that delays the exit by a second.
+            # The limiter spares a cluster's queue. Here its timer would only delay the exit by a second.
             self._workflow.scheduler.job_rate_limiter = None
 
     # Inner workings.

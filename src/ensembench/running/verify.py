@@ -39,7 +39,7 @@ def verify(run: Run, threads: int, everything: bool) -> str:
     ]
 
     def difference(task: Task) -> str | None:
-        log = Path(f"logs/{plan.study.name}/verify.log")
+        log = Path(plan.layout.transcript("verify_fits"))
         try:
             found = run.workers.call(
                 "ensembench.running.compare:difference", task, log=log, timeout=task.timeout
@@ -55,4 +55,4 @@ def verify(run: Run, threads: int, everything: bool) -> str:
     run.console.close()
     if faults:
         raise UserError("\n".join(faults))
-    return f"All {len(files):,} stored files are intact, and {len(chosen):,} results were made again with the same predictions."
+    return f"All {len(files):,} files are intact, and {len(chosen):,} fresh results had the same predictions."

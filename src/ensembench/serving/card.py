@@ -20,7 +20,8 @@ Loading needs ensembench, and the libraries above at these versions."""
 def model_card(model: str, dataset: str, evaluation: Evaluation | None, facts: Mapping[str, str]) -> str:
     listed = "\n".join(f"- {markdown(name)}: {markdown(value)}" for name, value in facts.items())
     scores = _scores(model, evaluation) if evaluation else "None: the study had not been run as it stood."
-    return f"# {markdown(model)} on {markdown(dataset)}\n\n{listed}\n\n## Scores\n\n{scores}\n\n## Use\n\n{USE}\n"
+    title = f"# {markdown(model)} on {markdown(dataset)}"
+    return f"{title}\n\n{listed}\n\n## Scores\n\n{scores}\n\n## Use\n\n{USE}\n"
 
 
 def _scores(model: str, evaluation: Evaluation) -> str:

@@ -34,7 +34,7 @@ def load_model(path: Path, dataset: DatasetPlan, name: str) -> Model:
             "Settings": json.dumps(recipe, ensure_ascii=False),
             "Predicts": f"{table.target_name} ({', '.join(table.classes) or 'a number'})",
             "From": ", ".join(columns),
-            "Fitted on": f"{len(table.target) - table.fixed_test_rows:,} rows, with seed {dataset.study.seed}",
+            "Fitted on": f"{len(table.target) - table.fixed_test_rows:,} rows, seed {dataset.study.seed}",
             **{f"sha256 of {file}": sha for file, sha in dataset.manifest.checksums.items()},
             "Python": platform.python_version(),
             "ensembench": version("ensembench"),

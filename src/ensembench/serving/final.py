@@ -72,7 +72,7 @@ def pack(models: Sequence[Final]) -> Array:
 
 
 def unpack(path: Path) -> list[Final]:
-    # A user's own estimators lie in the project's folder, which the `ensembench` command does not import from.
+    # A user's estimators lie in the project's folder, which the `ensembench` command does not import from.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     return pickle.loads(archive.load(path, dict[str, Array])["pickle"].data)

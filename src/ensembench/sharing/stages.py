@@ -48,7 +48,7 @@ def track(plan: StudyPlan) -> str:
 
 
 def refresh_stage(plan: StudyPlan) -> None:
-    """Keep a tracked study's stage true: one that lacked a new data file would call a stale report current."""
+    """Keep a tracked study's stage true: without a new data file it would call a stale report current."""
     if PIPELINE.is_file() and _stage_name((YAML().load(PIPELINE) or {}).get("stages") or {}, plan):
         track(plan)
 

@@ -11,6 +11,7 @@ from ensembench.splits.split import Fold, Split
 
 REPEATED_UP_TO_ROWS = 2000
 SMALL_TABLE_REPEATS = 3
+FEWER_INNER_FOLDS_FROM_ROWS = 10_000
 STOPPING_SHARE = 0.125
 FEWEST_STOPPING_ROWS = 5
 FEWEST_TRAINING_ROWS = 4
@@ -71,7 +72,7 @@ def _outer_folds(table: Table, settings: SplitSettings, seed: int) -> list[Fold]
     if table.fixed_test_rows:
         return [Fold(rows[: -table.fixed_test_rows], rows[-table.fixed_test_rows :])]
     if settings.validation == "out_of_fold":
-        earlier_times = 1 + settings.inner_folds
+        earlier_times = 1 + _inner_folds(table, settings)
     else:
         earlier_times = STOPPING_TIMES + bool(settings.validation)
     outer: list[Fold] = []
@@ -83,6 +84,12 @@ def _outer_folds(table: Table, settings: SplitSettings, seed: int) -> list[Fold]
             share = _share(settings.test, len(rows), "split.test")
             outer.append(_hold_out(table, rows, share, rng, "split.test", earlier_times))
     return outer
+
+
+def _inner_folds(table: Table, settings: SplitSettings) -> int:
+    """With many rows, a model of two thirds of them is close enough to the model of all."""
+    is_large = len(table.target) - table.fixed_test_rows > FEWER_INNER_FOLDS_FROM_ROWS
+    return settings.inner_folds or (3 if is_large else 5)
 
 
 def _repeats(table: Table, settings: SplitSettings) -> int:
@@ -98,7 +105,7 @@ def divide(table: Table, outer: Fold, settings: SplitSettings, seed: int, number
     train, validation = outer.fit, NO_ROWS
     inner: tuple[Fold, ...] = ()
     if settings.validation == "out_of_fold":
-        inner = _folds(table, train, settings.inner_folds, rng, "split.inner_folds", 1)
+        inner = _folds(table, train, _inner_folds(table, settings), rng, "split.inner_folds", 1)
         validation = np.concatenate([fold.held for fold in inner])
     elif settings.validation:
         share = _share(settings.validation, len(train), "split.validation")
