@@ -145,7 +145,7 @@ def test_an_edit_in_mid_run_never_lands_under_the_old_key(new_project, edited):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kilobytes", [3, 12, 60])
+@pytest.mark.parametrize("kilobytes", [3, 12, 35])
 def test_a_disk_that_takes_no_more_gives_a_message_and_later_the_right_report(new_project, kilobytes):
     clean, project = new_project(), new_project()
     for own in (clean, project):

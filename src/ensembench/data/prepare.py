@@ -51,7 +51,7 @@ def prepare(settings: TableSettings, seed: int, folder: Path, threads: int = 1) 
     schema = Schema(
         training.columns, dtype, settings.random_column, raw.separator, settings.encoding, raw.sheet
     )
-    table = _table(schema, training, _fixed_test(origins, schema, training, roles))
+    table = _table(schema, training, _fixed_test(origins, schema, training, roles), threads)
     notes = tuple(note for note in origin.findings if any(note.column == own.name for own in schema.columns))
     table = replace(table, findings=table.findings + notes)
     return Prepared(with_noise(table, settings, seed), schema, checksums)
@@ -131,13 +131,13 @@ def _fits_float32(values: Array) -> bool:
         )
 
 
-def _table(schema: Schema, training: Training, test: FixedTest | None) -> Table:
+def _table(schema: Schema, training: Training, test: FixedTest | None, threads: int) -> Table:
     rows, features = training.rows, schema.features()
     count, test_count = len(rows.values), 0 if test is None else len(test.rows.values)
     pa.default_memory_pool().release_unused()
     values = np.zeros((count + test_count, len(features)), schema.dtype)
     width = len(training.features)
-    fill(values[:count, :width], training.features)
+    fill(values[:count, :width], training.features, threads)
     table = Table(
         values,
         features,

@@ -1,6 +1,7 @@
 """How the user's columns become a table's values. Exported models pickle `Schema` under this path."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,12 +72,18 @@ def converted(columns: Sequence[Column], cells: Mapping[str, Cells]) -> tuple[li
     return features, findings
 
 
-def fill(values: Array, features: Sequence[Array]) -> None:
+def fill(values: Array, features: Sequence[Array], threads: int = 1) -> None:
     """Copy features into the columns of a matrix, in blocks of rows that fit the cache."""
     largest = np.finfo(values.dtype).max
     step = max(512, BLOCK_CELLS // len(features))
-    for start in range(0, len(values), step):
-        block = np.array([feature[start : start + step] for feature in features])
-        if not np.can_cast(block.dtype, values.dtype):
-            block = block.clip(-largest, largest)
-        values[start : start + step] = block.T
+    stretch = 64 * step
+
+    def copy(first: int) -> None:
+        for start in range(first, min(first + stretch, len(values)), step):
+            block = np.array([feature[start : start + step] for feature in features])
+            if not np.can_cast(block.dtype, values.dtype):
+                block = block.clip(-largest, largest)
+            values[start : start + step] = block.T
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(copy, range(0, len(values), stretch)))
