@@ -25,7 +25,9 @@ STUDIES = {
     "diamonds": with_default_line_up("diamonds", "price"),
     # 10,000 fits: the baseline and 39 trees, on 50 splits of 5 tables.
     "many": {
-        "datasets": {f"moons_{seed}": {"source": "moons", "params": {"random_state": seed}} for seed in range(5)},
+        "datasets": {
+            f"moons_{seed}": {"source": "moons", "params": {"random_state": seed}} for seed in range(5)
+        },
         "split": {"folds": 10, "repeats": 5},
         "models": {"tree": {"kind": "tree", "grid": {"min_samples_leaf": list(range(1, 40))}}},
         "ensembles": {},
@@ -34,7 +36,12 @@ STUDIES = {
 
 
 def snakemake(folder: Path, *arguments: str) -> Usage:
-    program = [Path(sys.executable).with_name("snakemake"), *arguments, "--snakefile", HERE.parent / "Snakefile"]
+    program = [
+        Path(sys.executable).with_name("snakemake"),
+        *arguments,
+        "--snakefile",
+        HERE.parent / "Snakefile",
+    ]
     return measure([*program, "--cores", CORES, "--configfile", "study.yaml"], folder)
 
 
@@ -47,7 +54,9 @@ if __name__ == "__main__":
             print(f"{name:9} plan      {snakemake(folder, '--dry-run')}")
         cold = snakemake(folder)
         timings = pd.read_csv(folder / "reports/study/timings.csv")
-        by_model = timings[~timings.model.isin(ENSEMBLE_KINDS)].groupby("model")[["fit_seconds", "predict_seconds"]]
+        by_model = timings[~timings.model.isin(ENSEMBLE_KINDS)].groupby("model")[
+            ["fit_seconds", "predict_seconds"]
+        ]
         seconds = by_model.sum().sum(axis=1)
         print(f"{name:9} cold      {cold}  overhead {cold.wall * CORES / seconds.sum():.2f}", end="")
         print(f", {seconds.idxmax()} takes {seconds.max() / seconds.sum():.0%} of the fitting")

@@ -16,7 +16,7 @@ models:
   bagging: {kind: bagging}
   random_forest: {kind: random_forest}
   extra_trees: {kind: extra_trees}
-  adaboost: {kind: adaboost}
+  adaboost: {kind: adaboost, base: {kind: tree, params: {max_depth: 2}}, params: {n_estimators: 100}}
   gbdt: {kind: gbdt}
   linear: {kind: linear}
 

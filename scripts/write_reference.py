@@ -43,7 +43,7 @@ def defaults(kind: ModelKind) -> str:
         settings(kind.defaults),
         kind.classifier_defaults and f"in classification {settings(kind.classifier_defaults)}",
         kind.regressor_defaults and f"in regression {settings(kind.regressor_defaults)}",
-        kind.base and f"base: {kind.base['kind']} {settings(kind.base.get('params', {}))}".strip(),
+        *(f"base in {task}: a tree with {settings(own)}" for task, own in (kind.base or {}).items() if own),
         kind.patience and f"stops early with a patience of {kind.patience}",
     ]
     return "; ".join(map(str, filter(None, parts)))

@@ -29,7 +29,7 @@ members = {
     "random_forest": getattr(ensemble, f"RandomForest{suffix}")(
         max_features="sqrt" if classifies else 0.33, random_state=0
     ),
-    "adaboost": getattr(ensemble, f"AdaBoost{suffix}")(Tree(max_depth=3), random_state=0),
+    "adaboost": getattr(ensemble, f"AdaBoost{suffix}")(random_state=0),
     "gbdt": getattr(ensemble, f"HistGradientBoosting{suffix}")(
         max_iter=500,
         early_stopping=True,

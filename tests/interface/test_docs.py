@@ -38,7 +38,9 @@ def test_the_tutorial_works_from_a_wheel_outside_the_checkout(repository, new_pr
     builder.call(*uv, "build", "--quiet", "--wheel", "--out-dir", ".", repository)
     builder.call(*uv, "venv", "--quiet", "--python", sys.executable, "env")
     wheel, lock = next(builder.folder.glob("*.whl")), repository / "requirements.lock"
-    builder.call(*uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", "env", "--constraint", lock, wheel)
+    builder.call(
+        *uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", "env", "--constraint", lock, wheel
+    )
     user.env["PATH"] = f"{builder / 'env/bin'}:/usr/bin:/bin"
     said = user.call("bash", "-euc", "".join(blocks(repository / "docs/tutorial.md", "sh")))
     assert said.count("to fit, new: baseline") == 2

@@ -110,6 +110,7 @@ def test_breimans_forest_and_adaboost_errors(lab, shared_data, name, boosted, fo
     splits = [
         lab.split(*pair) for pair in ShuffleSplit(50, test_size=0.1, random_state=0).split(table.values)
     ]
-    for kind, published in (("adaboost", boosted), ("random_forest", forest)):
-        error = 1 - np.mean([on_test(table, split, lab.fit(table, split, kind)) for split in splits])
+    trees = {"base": {"kind": "tree", "params": {"max_depth": 3}}}
+    for kind, own, published in (("adaboost", trees, boosted), ("random_forest", {}, forest)):
+        error = 1 - np.mean([on_test(table, split, lab.fit(table, split, kind, **own)) for split in splits])
         assert error == pytest.approx(published, abs=0.03)

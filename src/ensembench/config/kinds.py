@@ -35,8 +35,8 @@ class ModelKind:
     """The parameter that counts trees or rounds, where one fit holds all the smaller ones."""
     patience: int | None = None
     """Set for the kinds that stop early."""
-    base: dict[str, Any] | None = None
-    """The default `base`, for the kinds that take one."""
+    base: dict[Task, dict[str, Any]] | None = None
+    """For the kinds that take a `base`: the parameters of the tree that is the default."""
     library: str | None = None
     single: bool = False
     """Whether it is one model rather than an ensemble."""
@@ -58,7 +58,7 @@ def _bagging(summary: str, **defaults: Any) -> ModelKind:
         family="bagged",
         defaults={"n_estimators": 50, **defaults},
         size="n_estimators",
-        base={"kind": "tree"},
+        base={"classification": {}, "regression": {}},
     )
 
 
@@ -111,7 +111,7 @@ MODEL_KINDS = {
         family="adaptive",
         defaults={"n_estimators": 50},
         size="n_estimators",
-        base={"kind": "tree", "params": {"max_depth": 3}},
+        base={"classification": {"max_depth": 1}, "regression": {"max_depth": 3}},
     ),
     "gbdt": ModelKind(
         "Histogram gradient boosting.",

@@ -73,8 +73,11 @@ def _departures(name: str, shape: Shape, out_of_fold: bool) -> dict[str, Any]:
         case "extra_trees" if out_of_fold:
             # Out-of-bag predictions then stand in for the inner fits.
             return {"params": {"bootstrap": True}}
-        case "adaboost" if shape.rows * shape.columns > 20_000:
-            return {"base": {"kind": "tree", "params": {"max_depth": 3, "max_features": "sqrt"}}}
+        case "adaboost":
+            # Boosting ends at a tree with no error, which on a small table a deeper one often is.
+            depth = 2 if shape.classes and shape.rows <= 1000 else 3
+            columns = {"max_features": "sqrt"} if shape.rows * shape.columns > 20_000 else {}
+            return {"base": {"kind": "tree", "params": {"max_depth": depth, **columns}}}
         case "gbdt":
             leaves = {"max_leaf_nodes": 15 if small or shape.classes > 2 else 31}
             leaves["min_samples_leaf"] = min(20, max(2, shape.rows // 10))

@@ -43,6 +43,11 @@ class Recipe:
         return [self, *(self.base.parts() if self.base else ())]
 
 
+def base_of(settings: LearnerSettings, task: Task) -> LearnerSettings | None:
+    default = model_kind(settings.kind).base
+    return settings.base or (LearnerSettings(kind="tree", params=default[task]) if default else None)
+
+
 def make_recipe(settings: LearnerSettings, task: Task) -> Recipe:
     kind = model_kind(settings.kind)
     params = kind.params_for(task) | settings.params
@@ -57,7 +62,7 @@ def make_recipe(settings: LearnerSettings, task: Task) -> Recipe:
         stops = bool(params.pop("early_stopping", True) and settings.early_stopping and patience)
         if not stops or settings.early_stopping == "best_round":
             patience = None
-    base_settings = settings.base or (LearnerSettings(**kind.base) if kind.base else None)
+    base_settings = base_of(settings, task)
     base = make_recipe(base_settings, task) if base_settings else None
     scaled_base = base is not None and base.encoding in ("scaled", "auto")
     encoding = base.encoding if base and (scaled_base or base.encoding == "filled") else kind.encoding

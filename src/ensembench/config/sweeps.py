@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ensembench.config.base import Task
 from ensembench.config.kinds import model_kind
 from ensembench.config.models import LearnerSettings, ModelSettings, Range
-from ensembench.config.recipes import Recipe
+from ensembench.config.recipes import Recipe, base_of
 from ensembench.store.files import digest
 
 
@@ -43,12 +44,12 @@ def variant_name(name: str, values: Mapping[str, Any]) -> str:
     return f"{name}[{', '.join(f'{key}={value}' for key, value in values.items())}]" if values else name
 
 
-def with_values(settings: LearnerSettings, values: Mapping[str, Any]) -> LearnerSettings:
+def with_values(settings: LearnerSettings, values: Mapping[str, Any], task: Task) -> LearnerSettings:
     own = {name: value for name, value in values.items() if not name.startswith("base.")}
     nested = {name.removeprefix("base."): value for name, value in values.items() if name not in own}
-    base, default_base = settings.base, model_kind(settings.kind).base
-    if nested and (base or default_base):
-        base = with_values(base or LearnerSettings.model_validate(default_base), nested)
+    base = base_of(settings, task)
+    if base:
+        base = with_values(base, nested, task)
     else:
         own = dict(values)
     return settings.model_copy(update={"params": settings.params | own, "base": base})

@@ -14,21 +14,21 @@ from ensembench.models.parameters import accepted_names, value_fault
 
 
 def check_study(study: Study) -> None:
-    for place, section, settings in _learners(study):
+    for place, section, settings, values in _learners(study):
         try:
-            _check([make_recipe(settings, task) for task in TASK_METRICS], section)
+            _check([make_recipe(with_values(settings, values, task), task) for task in TASK_METRICS], section)
         except SettingError as error:
             raise error.within(place) from None
 
 
-def _learners(study: Study) -> Iterator[tuple[str, str, LearnerSettings]]:
+def _learners(study: Study) -> Iterator[tuple[str, str, LearnerSettings, dict[str, Any]]]:
     for name, model in (study.models or {}).items():
-        yield f"models.{name}", "params", model
+        yield f"models.{name}", "params", model, {}
         for values in variants(model, study.seed):
-            yield f"models.{name}", "tune" if model.tune else "grid", with_values(model, values)
+            yield f"models.{name}", "tune" if model.tune else "grid", model, values
     for name, ensemble in (study.ensembles or {}).items():
         if ensemble.blender:
-            yield f"ensembles.{name}.blender", "params", ensemble.blender
+            yield f"ensembles.{name}.blender", "params", ensemble.blender, {}
 
 
 def _check(recipes: list[Recipe], section: str) -> None:

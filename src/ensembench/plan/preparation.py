@@ -12,7 +12,16 @@ from ensembench.plan.orders import Data, SourceOrder, SplitOrder
 from ensembench.plan.task import ONLY_FILE, WORKER_MEGABYTES, Task
 from ensembench.sharing.tracked import is_tracked
 
-READERS = ("numpy", "pandas", "pyarrow", "sklearn", "charset_normalizer", "clevercsv", "python_calamine", "arff")
+READERS = (
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "sklearn",
+    "charset_normalizer",
+    "clevercsv",
+    "python_calamine",
+    "arff",
+)
 MEMORY_PER_FILE_BYTE = 12
 
 

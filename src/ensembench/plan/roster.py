@@ -79,7 +79,7 @@ def _expand(
     study: Study, name: str, settings: ModelSettings, manifest: Manifest, metric: str
 ) -> list[Contender]:
     task, values = manifest.shape.task, variants(settings, study.seed)
-    fits = share_fits([make_recipe(with_values(settings, own), task) for own in values])
+    fits = share_fits([make_recipe(with_values(settings, own, task), task) for own in values])
     template = Contender(
         name,
         settings.kind,

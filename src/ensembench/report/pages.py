@@ -37,7 +37,7 @@ def render(
     content = {"provenance": provenance, "sections": sections}
     files = {
         "index.html": _environment(autoescape=True).get_template("index.html.j2").render(content),
-        "report.md": _environment(finalize=_markdown).get_template("report.md.j2").render(content),
+        "report.md": _environment(finalize=as_markdown).get_template("report.md.j2").render(content),
         **export(evaluations),
     }
     for gallery in (block for section in sections for block in section.blocks if isinstance(block, Gallery)):
@@ -63,7 +63,7 @@ def _environment(**escaping: Any) -> Environment:
     return environment
 
 
-def _markdown(value: Any) -> str:
+def as_markdown(value: Any) -> str:
     if isinstance(value, Verbatim):
         return value
     escaped = MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line(str(value)).strip())

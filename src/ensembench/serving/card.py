@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ensembench.metrics import METRICS
-from ensembench.report.pages import _markdown as markdown
+from ensembench.report.pages import as_markdown as markdown
 from ensembench.stats.evaluation import Evaluation
 
 USE = """\
