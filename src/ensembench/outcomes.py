@@ -113,3 +113,12 @@ class Analysis:
     bias_variance: BiasVariance | None = None
     learning_curve: LearningCurve | None = None
     importance: Importance | None = None
+
+
+@dataclass(frozen=True)
+class Pickled:
+    """Models fitted on all rows. The only pickle among the results is held as bytes, under their checks."""
+
+    status: Status = "ok"
+    reason: str = ""
+    content: Array | None = None

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from ensembench.data.table import Table
-from ensembench.outcomes import Analysis, Outcome
+from ensembench.outcomes import Analysis, Outcome, Pickled
 from ensembench.splits.split import Split
 from ensembench.store import archive
 
-R = TypeVar("R", Outcome, Analysis)
+R = TypeVar("R", Outcome, Analysis, Pickled)
 
 
 @lru_cache(maxsize=8)

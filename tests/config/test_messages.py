@@ -27,6 +27,12 @@ def load(tmp_path, text):
         (DATA + "models: {f: {kind: random_forrest}}", "models.f.kind", "'random_forest'"),
         (DATA + "models: {f: {kind: stacking}}", "models.f.kind", "under `ensembles`"),
         (DATA + "models: {f: {kind: bagging, base: {kind: KNN}}}", "models.f.base.kind", "'knn'"),
+        (
+            DATA + "models: {f: {kind: xgboost, params: {n_estimators: [1, 2]}}}",
+            "params.n_estimators",
+            "`grid`",
+        ),
+        (DATA + "models: {f: {kind: gbdt, grid: {max_iter: [5, null]}}}", "grid.max_iter", "whole number"),
         (DATA + "models: {f: tree}", "models.f", "key: value"),
         (DATA + "models: {baseline: {kind: tree}}", "models.baseline", "constant"),
         (

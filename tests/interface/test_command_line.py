@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -11,6 +12,8 @@ from ensembench.config.load import read_yaml
 from ensembench.config.schema import json_schema
 from ensembench.errors import UserError
 from ensembench.interface.quickstart import write_config
+from ensembench.plan.study import StudyPlan
+from ensembench.sharing.stages import track
 
 QUICK = ("--models", "tree", "linear", "lightgbm", "--folds", "3", "--repeats", "1")
 
@@ -94,3 +97,37 @@ def test_the_schema_accepts_the_shipped_studies_and_refuses_a_slip(repository):
         jsonschema.validate(read_yaml(path), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"datasets": {"d": {"source": "iris"}}, "models": {"m": {"kind": "tre"}}}, schema)
+
+
+def test_an_ensemble_predicts_without_the_members_that_it_passed_over(project):
+    tuned = {"kind": "knn", "tune": {"grid": {"n_neighbors": [3, 5000]}}}
+    models = project.noted("a", "bad") | {"lasso": {"kind": "sklearn.linear_model.Lasso"}, "tuned": tuned}
+    project.study(models=models)
+    project.write("bad.fault", "raise ValueError('no good')")
+    project.snakemake(ok=False)
+    stored = set((project / "results").rglob("*.npz"))
+    export = ("export", "config/config.yaml", "--output", "m.joblib", "--model")
+    project.ensembench(*export, "soft_vote")
+    card = (project / "m.joblib.md").read_text()
+    assert "| accuracy |" in card
+    assert "150 of 150" in card
+    assert "no good" in project.ensembench(*export, "bad", ok=False)
+    assert stored <= set((project / "results").rglob("*.npz"))
+
+
+def test_a_stage_follows_its_study_file_and_keeps_what_the_user_added(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    project.study("config/one.yaml")
+    track(StudyPlan([Path("config/one.yaml")]))
+    project.write(
+        "dvc.yaml", (project / "dvc.yaml").read_text().replace("- mine.py", "- mine.py\n    - later.txt")
+    )
+    track(StudyPlan([Path("config/one.yaml")]))
+    assert read_yaml(Path("dvc.yaml"))["stages"]["s"]["deps"] == ["data/plants.csv", "mine.py", "later.txt"]
+    project.study("config/two.yaml")
+    with pytest.raises(UserError, match="tracked under this name"):
+        track(StudyPlan([Path("config/two.yaml")]))
+    (project / "config/one.yaml").unlink()
+    track(StudyPlan([Path("config/two.yaml")]))
+    (stage,) = read_yaml(Path("dvc.yaml"))["stages"].values()
+    assert stage["cmd"].endswith("config/two.yaml")

@@ -53,3 +53,19 @@ def test_a_frame_gives_tables_predictions_and_a_model(project, monkeypatch):
         ensembench.load("plant")
     with pytest.raises(ensembench.UserError, match="Did you mean 'height'"):
         ensembench.run(frame, target="heigth")
+
+
+def test_a_result_stays_its_own_after_a_later_run_of_the_same_name(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    frame = project.add_table()
+    stump = {"stump": {"kind": "tree", "params": {"max_depth": 1}}}
+    first = ensembench.run(frame[:100], "thrives", models=stump, test_source=frame[100:], seed=np.int64(1))
+    board, predictions = first.leaderboard.copy(), first.predictions("stump")
+    assert predictions.probability_Yes.nunique() == 2
+    ensembench.run(frame, "thrives", models=stump, drop=frame.columns[:1], test=0.3)
+    assert first.leaderboard.equals(board)
+    assert first.predictions("stump").equals(predictions)
+    with pytest.raises(ensembench.UserError, match="has changed"):
+        first.model("stump")
+    with pytest.raises(ensembench.UserError, match="name of one of its columns"):
+        ensembench.run(frame, frame.thrives)

@@ -29,6 +29,8 @@ def run(order: SplitOrder, threads: int) -> dict[str, Any]:
         shape=Shape(table.task, len(splits[-1].train), columns, encoded, len(table.classes)),
         total_rows=len(table.target),
         default_metric=_default_metric(table),
+        classes=table.classes,
+        numeric_features=tuple(feature.name if feature.levels is None else "" for feature in table.features),
         table=digest(_content(*arrays), levels, len(table.classes), table.fixed_test_rows),
         splits=tuple(map(_split_digest, splits)),
         validation_rows=len(splits[-1].validation),

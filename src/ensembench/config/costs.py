@@ -13,11 +13,17 @@ from ensembench.config.shape import Shape
 Params = Mapping[str, Any]
 
 
-def _columns_tried(shape: Shape, params: Params, default: Any = 1.0) -> float:
-    share = params.get("max_features", default)
-    if isinstance(share, str):
+def _columns_tried(shape: Shape, params: Params) -> float:
+    share = params.get("max_features") or 1.0
+    if not isinstance(share, int | float):
         return math.sqrt(shape.columns)
-    return share if isinstance(share, int) else shape.columns * (share or 1.0)
+    return max(1.0, share if isinstance(share, int) else shape.columns * share)
+
+
+def depth(shape: Shape, params: Params) -> float:
+    """Planning comes before the libraries check their parameters, so a limit may be anything."""
+    limit = params.get("max_depth")
+    return min(limit if isinstance(limit, int) and limit > 0 else math.inf, math.log2(shape.rows + 2))
 
 
 def constant(shape: Shape, params: Params) -> float:
@@ -25,14 +31,13 @@ def constant(shape: Shape, params: Params) -> float:
 
 
 def tree(shape: Shape, params: Params) -> float:
-    depth = min(params.get("max_depth") or 99, math.log2(shape.rows + 2))
-    return 0.001 + 2.5e-8 * shape.rows * depth * _columns_tried(shape, params)
+    return 0.001 + 2.5e-8 * shape.rows * depth(shape, params) * _columns_tried(shape, params)
 
 
 def bagging(shape: Shape, params: Params) -> float:
     """In fits of its base. A bootstrap sample holds about two thirds of the rows."""
     share = params.get("max_samples")
-    return params["n_estimators"] * (min(share, 0.7) if isinstance(share, float) else 0.7)
+    return params["n_estimators"] * (share if isinstance(share, float) and 0 < share < 0.7 else 0.7)
 
 
 def forest(shape: Shape, params: Params) -> float:

@@ -38,17 +38,26 @@ def validate_study(given: Mapping[str, Any], origin: str) -> Study:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    if not (content := read_mapping(path)):
+        raise UserError(f"{path}: a study file holds settings such as `datasets:`, and this one has none.")
+    return content
+
+
+def holds_a_study(path: Path) -> bool:
+    return path.is_file() and "datasets" in read_mapping(path)
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    """Empty for a YAML file that holds anything else."""
     # YAML 1.2, as DVC reads it: 1e-3 is a number, `no` can name a column, and a repeated key is an error.
     try:
         content = YAML(typ="safe", pure=True).load(path.read_bytes())
     except OSError as error:
-        raise UserError(f"{path}: cannot read this study file ({error.strerror}).") from None
+        raise UserError(f"{path}: cannot read this file ({error.strerror}).") from None
     except MarkedYAMLError as error:
         cause = re.sub(r" with value .*", ".", str(error.problem), flags=re.DOTALL)
         raise UserError(f"{path}: line {error.problem_mark.line + 1}: {cause}") from None
-    if not isinstance(content, dict):
-        raise UserError(f"{path}: a study file holds settings such as `datasets:`, and this one has none.")
-    return content
+    return content if isinstance(content, dict) else {}
 
 
 def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The settings of models and ensembles."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, model_validator
@@ -13,11 +14,19 @@ from ensembench.errors import suggest
 MAX_CANDIDATES = 5000
 
 # People write these as Python or older YAML spells them, and YAML 1.2 reads them as text.
-_WORDS = {"None": None, "yes": True, "no": False}
+_WORDS = {"None": None, "none": None, "yes": True, "no": False}
 Value = Annotated[
     Any, AfterValidator(lambda given: _WORDS.get(given, given) if isinstance(given, str) else given)
 ]
 Choices = Annotated[list[Value], Field(min_length=1)]
+
+
+def require_count(place: str, name: str | None, values: list[Any]) -> None:
+    """Planning relies on a count of trees or rounds before any library has checked it."""
+    for value in values:
+        if type(value) is not int or value < 1:
+            hint = " To try several, put them under `grid`." if isinstance(value, list) else ""
+            raise invalid(f"{place}.{name}", f"{value!r} is not a whole number from 1.{hint}")
 
 
 class Range(Section):
@@ -85,6 +94,7 @@ class LearnerSettings(Section):
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
         kind = model_kind(self.kind)
+        require_count("params", kind.size, [self.params.get(str(kind.size), 1)])
         if self.base and kind.base is None and self.kind in MODEL_KINDS:
             raise invalid("base", f"{self.kind} takes no base. Bagging and AdaBoost do.")
         for name in sorted(self.model_fields_set & {"early_stopping", "patience"}):
@@ -113,6 +123,13 @@ class ModelSettings(LearnerSettings):
     def _has_a_feasible_search(self) -> Self:
         if self.grid and self.tune:
             raise invalid("", "give either `grid` or `tune`, not both.")
+        size = model_kind(self.kind).size
+        spaces: dict[str, Mapping[str, list[Any] | Range]] = {"grid": self.grid}
+        if self.tune:
+            spaces["tune"] = self.tune.grid or self.tune.random
+        for place, space in spaces.items():
+            counts = space.get(str(size), [])
+            require_count(place, size, [counts.low, counts.high] if isinstance(counts, Range) else counts)
         count = math.prod(map(len, (self.tune.grid if self.tune else self.grid).values()))
         if count > MAX_CANDIDATES:
             raise invalid("", f"the grid has {count:,} combinations, and the limit is {MAX_CANDIDATES:,}.")

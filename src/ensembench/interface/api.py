@@ -1,10 +1,11 @@
 """`ensembench.run` and `ensembench.load`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ensembench.config.load import is_study_file
@@ -26,28 +27,43 @@ def run(
     target: str | None = None,
     *,
     name: str | None = None,
-    models: Sequence[str] | None = None,
+    models: Sequence[str] | Mapping[str, Any] | None = None,
     cores: int | None = None,
     **settings: Any,
 ) -> Result:
     """Benchmark a DataFrame, a table's path or a study file, in the working directory.
 
-    `models` are kinds. `settings` are those of a dataset (such as `metric`, `group` and `drop`) or of
+    `models` are kinds, or a mapping as in a study file.
+    `settings` are those of a dataset (such as `metric`, `group` and `drop`) or of
     its split (`folds`, `test`, `repeats`, `validation`), or `seed` or `timeout`. Bad input raises
     `UserError`. A model that fails does not: it is a row of the leaderboard, and is in `Result.failures`.
     """
-    if isinstance(data, pd.DataFrame):
-        name = name or default_name(str(target or "study"))
-        config = write_config(name, (FRAMES / f"{name}.parquet").as_posix(), models, _text(target) | settings)
-        _save_frame(data, FRAMES / f"{name}.parquet")
-    elif is_study_file(Path(data)):
-        if target or name or models or settings:
+    if not isinstance(data, pd.DataFrame | str | os.PathLike) or not np.isscalar(
+        target if target is not None else ""
+    ):
+        raise UserError("Give a DataFrame or a path, and as `target` the name of one of its columns.")
+    settings = {key: _plain(key, value) for key, value in settings.items()}
+    if target is not None:
+        settings = {"target": str(target)} | settings
+    if not isinstance(data, pd.DataFrame) and is_study_file(Path(data)):
+        if name or models or settings:
             raise UserError(f"{data} is a study file, so its settings belong inside it.")
         config = Path(data)
     else:
+        name = name or default_name(str(target) if isinstance(data, pd.DataFrame) else os.fspath(data))
+        frames = {}
+        sources = {"source": data, "test_source": settings.get("test_source")}
+        for key, given in sources.items():
+            if isinstance(given, pd.DataFrame):
+                path = FRAMES / f"{name}{'' if key == 'source' else '.test'}.parquet"
+                frames[path], settings[key] = _storable(given), path.as_posix()
+        source = settings.pop("source", None) or _plain("source", data)
         config = write_config(
-            name or default_name(os.fspath(data)), os.fspath(data), models, _text(target) | settings
+            name, source, [models] if isinstance(models, str) else _plain("models", models), settings
         )
+        for path, frame in frames.items():
+            with replacing(path) as temporary:
+                frame.to_parquet(temporary, index=False)
     plan = StudyPlan([config])
     try:
         snakemake(config, cores, relay=True)
@@ -67,11 +83,20 @@ def load(name: str) -> Result:
     return Result(Path.cwd(), stamp)
 
 
-def _text(target: object) -> dict[str, str | None]:
-    return {"target": None if target is None else str(target)}
+def _plain(name: str, value: Any) -> Any:
+    """A setting as YAML can hold it."""
+    if value is None or isinstance(value, str | int | float | pd.DataFrame):
+        return value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic | os.PathLike):
+        return value.item() if isinstance(value, np.generic) else os.fspath(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(name, own) for key, own in value.items()}
+    if isinstance(value, Collection):
+        return [_plain(name, own) for own in (sorted(value) if isinstance(value, Set) else value)]
+    raise UserError(f"`{name}` cannot hold {value!r}. Name an estimator by its import path.")
 
 
-def _save_frame(frame: pd.DataFrame, path: Path) -> None:
+def _storable(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.rename(columns=str).reset_index(drop=True)
     if frame.columns.has_duplicates:
         raise UserError(
@@ -83,5 +108,6 @@ def _save_frame(frame: pd.DataFrame, path: Path) -> None:
         if is_mixed or isinstance(cells.dtype, pd.CategoricalDtype):
             # Parquet holds one type in a column, and pandas writes only categories of text as categories.
             frame[column] = cells.map(str, na_action="ignore")
-    with replacing(path) as temporary:
-        frame.to_parquet(temporary, index=False)
+        elif isinstance(cells.dtype, pd.SparseDtype):
+            frame[column] = cells.sparse.to_dense()
+    return frame

@@ -29,8 +29,6 @@ def run(arguments: Namespace) -> None:
     if arguments.dry_run and not StudyPlan([config]).is_prepared:
         # What would be fitted depends on the tables' sizes.
         snakemake(config, arguments.cores, ["audit"])
-    if not config.exists():
-        raise UserError(f"There is no study file {config}.")
     snakemake(config, arguments.cores, dry_run=arguments.dry_run)
 
 
@@ -59,6 +57,10 @@ def predict(arguments: Namespace) -> None:
     from ensembench.serving.predict import check_rows, predict_file
 
     _require_new_file(arguments.output, arguments.study, arguments.rows)
+    if arguments.output.suffix.lower() in (".parquet", ".xlsx", ".xls", ".json", ".tsv", ".gz", ".zip"):
+        raise UserError(
+            f"Predictions are written as CSV. Name the file {arguments.output.with_suffix('.csv')}."
+        )
     if not arguments.rows.is_file():
         raise UserError(f"There is no file {arguments.rows}.")
     choice = choose(arguments.study, arguments.dataset, arguments.model, arguments.cores)
@@ -110,5 +112,4 @@ def track(arguments: Namespace) -> None:
 
 
 def verify(arguments: Namespace) -> None:
-    StudyPlan([arguments.study])  # A fault in the file is then told in our words, not Snakemake's.
     snakemake(arguments.study, arguments.cores, ["verify_all" if arguments.all else "verify"])

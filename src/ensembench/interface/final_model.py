@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ensembench.errors import UserError, suggest
 from ensembench.interface.launch import RunFailedError, snakemake
+from ensembench.outcomes import Pickled
 from ensembench.plan.dataset import DatasetPlan
 from ensembench.plan.final import plan_final
 from ensembench.plan.stamp import Stamp, read_stamp
@@ -20,11 +21,18 @@ class Choice:
     dataset: DatasetPlan
     model: str
 
-    def fit(self, cores: int | None, relay: bool = False) -> Path:
-        output = plan_final(self.dataset, self.model)[-1].output
-        if not archive.exists(output):
-            snakemake(self.study.config, cores, [output], relay=relay)
-        return Path(output)
+    def fit(self, cores: int | None, relay: bool = False) -> Pickled:
+        task = plan_final(self.dataset, self.model)[-1]
+
+        def stored() -> Pickled:
+            return archive.load(Path(task.output), tuple[Pickled])[0]
+
+        if archive.exists(task.output) and (result := stored()).status == "ok":
+            return result
+        snakemake(self.study.config, cores, [task.output], relay=relay)
+        if (result := stored()).status != "ok":
+            raise UserError(f"{task.label} could not be fitted: {result.reason}")
+        return result
 
 
 def choose(
@@ -49,7 +57,9 @@ def choose(
 
 def pick_dataset(wanted: str | None, names: list[str]) -> str:
     if wanted is None and len(names) > 1:
-        raise UserError(f"This study has several datasets. Choose one with `dataset`: {', '.join(names)}.")
+        raise UserError(
+            f"This study has several datasets. Choose with --dataset or `dataset=`: {', '.join(names)}."
+        )
     if wanted is not None and wanted not in names:
         raise UserError(f"This study has no dataset {wanted!r}. {suggest(wanted, names)}")
     return wanted or names[0]

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ensembench.config.load import read_yaml
 from ensembench.errors import UserError
 from ensembench.workflow import PROFILE, SNAKEFILE
 
@@ -27,6 +28,7 @@ def snakemake(
     relay: bool = False,
 ) -> None:
     """Run the workflow. With `relay` its messages pass through this process, as a notebook needs."""
+    read_yaml(config)  # Snakemake reads the file first, and would tell of a slip in it with a traceback.
     own_profile = Path("profiles/default")
     command = [
         sys.executable,

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ensembench.config.load import DEFAULT_CONFIG, read_yaml
+from ensembench.config.load import DEFAULT_CONFIG, holds_a_study
 from ensembench.config.schema import json_schema
 from ensembench.errors import UserError
 from ensembench.plan.study import StudyPlan
@@ -52,12 +52,8 @@ def init(folder: Path) -> list[str]:
         return [
             track(StudyPlan([config]))
             for config in sorted(Path("config").glob("*.yaml"))
-            if _is_study(config)
+            if holds_a_study(config)
         ]
-
-
-def _is_study(config: Path) -> bool:
-    return "datasets" in read_yaml(config)
 
 
 def _add_lines(path: Path, lines: str) -> None:

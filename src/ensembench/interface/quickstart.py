@@ -10,13 +10,15 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 from ruamel.yaml import YAML
 
+from ensembench.config.dataset import SplitSettings
 from ensembench.config.lineup import DEFAULT_MODELS
 from ensembench.config.load import read_yaml, validate_study
 from ensembench.errors import UserError
 from ensembench.store.files import write_bytes
 
 SEAL = "# Written by ensembench, which will not overwrite this file once you edit it. Seal: {}\n"
-SPLIT_OPTIONS = ("folds", "test", "repeats", "validation")
+Models = Sequence[str] | Mapping[str, Any]
+SPLIT_OPTIONS = tuple(SplitSettings.model_fields)
 
 
 def default_name(source: str) -> str:
@@ -29,9 +31,11 @@ def default_name(source: str) -> str:
     return re.sub(r"[^\w .+-]+", "_", stem)[:80].strip(" .+-") or "study"
 
 
-def write_config(name: str, source: str, models: Sequence[str] | None, options: Mapping[str, Any]) -> Path:
+def write_config(name: str, source: str, models: Models | None, options: Mapping[str, Any]) -> Path:
     """Write `config/<name>.yaml`, unless the user has edited it. `options` that are None are left out."""
     path = Path("config", f"{name}.yaml")
+    if models and not isinstance(models, Mapping):
+        models = {kind: {"kind": kind} for kind in models}
     given = {key: value for key, value in options.items() if value is not None}
     top: dict[str, Any] = {key: given.pop(key) for key in ("seed", "timeout") if key in given}
     split = {key: given.pop(key) for key in SPLIT_OPTIONS if key in given}
@@ -69,6 +73,8 @@ def _scalar(value: Any) -> str:
     """JSON is YAML too, but plain words read better without quotes."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_scalar, value))}]"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_scalar(key)}: {_scalar(own)}" for key, own in value.items()) + "}"
     is_plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w./-]*", value)
     if is_plain and value.lower() not in ("null", "true", "false", "yes", "no", "on", "off"):
         return value
@@ -93,7 +99,7 @@ def _require_agreement(
     dataset: Mapping[str, Any],
     top: Mapping[str, Any],
     split: Mapping[str, Any],
-    models: Sequence[str] | None,
+    models: Models | None,
 ) -> None:
     """An edited file is run as it stands, but never in place of something else that was asked for."""
     study = validate_study(read_yaml(path), str(path))

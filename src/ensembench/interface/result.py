@@ -1,7 +1,6 @@
 """A finished study, for notebooks. It reads only what was stored, so it opens whatever the code is now."""
 
 import contextlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,34 +26,19 @@ if TYPE_CHECKING:
 TEXT_COLUMNS = ("dataset", "model", "model_a", "model_b", "column", "message")
 
 
-@dataclass(frozen=True, repr=False)
 class Result:
-    project: Path
-    stamp: Stamp
+    def __init__(self, project: Path, stamp: Stamp) -> None:
+        self.project, self.stamp = project, stamp
+        # Read now, since a later run of the same name replaces these files.
+        self.leaderboard = self._table("leaderboard")
+        self.scores = self._table("scores")
+        self.comparisons = self._table("comparisons")
+        self.findings = self._table("findings")
+        self.timings = self._table("timings")
 
     @property
     def report(self) -> Path:
         return self.project / REPORTS / self.stamp.name / "index.html"
-
-    @property
-    def leaderboard(self) -> pd.DataFrame:
-        return self._table("leaderboard")
-
-    @property
-    def scores(self) -> pd.DataFrame:
-        return self._table("scores")
-
-    @property
-    def comparisons(self) -> pd.DataFrame:
-        return self._table("comparisons")
-
-    @property
-    def findings(self) -> pd.DataFrame:
-        return self._table("findings")
-
-    @property
-    def timings(self) -> pd.DataFrame:
-        return self._table("timings")
 
     @property
     def verdict(self) -> str:
@@ -105,10 +89,17 @@ class Result:
 
         with contextlib.chdir(self.project):
             choice = choose(Path(self.stamp.config), dataset, name or self.winner(dataset), cores, relay=True)
+            then = self.stamp.datasets[choice.dataset.name].contenders.get(choice.model)
+            if then is None or then.ingredients["data"] != choice.dataset.manifest.table:
+                raise UserError(
+                    f"{self.stamp.config} or its data has changed since this result. Run it again."
+                )
             return load_model(choice.fit(cores, relay=True), choice.dataset, choice.model)
 
     def _table(self, name: str) -> pd.DataFrame:
         path = self.report.with_name(f"{name}.csv")
+        if not path.exists():
+            raise UserError(f"{path} is not here. Run `dvc pull`, or run the study again.")
         return pd.read_csv(path, converters=dict.fromkeys(TEXT_COLUMNS, unguarded))
 
     def __repr__(self) -> str:

@@ -8,8 +8,13 @@ from sklearn.utils import get_tags
 from ensembench.config.kinds import MODEL_KINDS, Encoding
 from ensembench.config.recipes import Recipe
 from ensembench.errors import NotApplicableError
-from ensembench.models.parameters import accepted_names, value_fault
+from ensembench.models.parameters import accepted_names, by_main_names, value_fault
 
+ONE_THREAD: dict[str, dict[str, Any]] = {
+    "xgboost.": {"n_jobs": 1},
+    "lightgbm.": {"n_jobs": 1},
+    "catboost.": {"thread_count": 1, "allow_writing_files": False},
+}
 TREE_LIBRARIES = ("sklearn.tree.", "sklearn.ensemble.", "xgboost.", "lightgbm.", "catboost.")
 
 
@@ -18,12 +23,14 @@ def build(recipe: Recipe, seed: int) -> Any:
     accepted = accepted_names(factory)
     if fault := value_fault(recipe):
         raise NotApplicableError(fault)
-    params = dict(recipe.params)
-    if "random_state" in accepted.names and not params.keys() & {"seed", "random_seed"}:
-        params["random_state"] = seed if params.get("random_state") is None else params["random_state"]
-    if "n_jobs" in accepted.names:
-        # Snakemake hands out the cores, so a learner must not take more of its own accord.
-        params["n_jobs"] = 1 if recipe.estimator.startswith(("xgboost.", "lightgbm.")) else None
+    params = by_main_names(factory, recipe.params)
+    if (
+        "random_state" in accepted.names
+        and params.get("random_state") is None
+        and "random_seed" not in params
+    ):
+        params["random_state"] = seed
+    params |= next((own for library, own in ONE_THREAD.items() if recipe.estimator.startswith(library)), {})
     if recipe.base:
         params["estimator"] = build(recipe.base, seed)
     if recipe.loss:
@@ -31,7 +38,18 @@ def build(recipe: Recipe, seed: int) -> Any:
     estimator = factory(**params)
     if recipe.kind not in MODEL_KINDS and _task_of(estimator) not in (None, recipe.task):
         raise NotApplicableError(f"{recipe.kind} does not do {recipe.task}.")
+    if hasattr(estimator, "get_params") and (recipe.kind not in MODEL_KINDS or "n_jobs" in params):
+        _tame(estimator, seed)
     return estimator
+
+
+def _tame(estimator: Any, seed: int) -> None:
+    """Seed every part of a pipeline, and let none take more cores than Snakemake has handed out."""
+    for name, value in estimator.get_params().items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            estimator.set_params(**{name: seed})
+        elif name.rpartition("__")[2] == "n_jobs" and value not in (None, 1):
+            estimator.set_params(**{name: 1})
 
 
 def _task_of(estimator: Any) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ensembench.config.models import LearnerSettings
+from ensembench.config.named_params import as_fitted
 from ensembench.config.recipes import Recipe, make_recipe
 from ensembench.data.table import Table
 from ensembench.models.build import build, choose_encoding
@@ -50,6 +51,9 @@ def fit(
         estimator = build(recipe, context.seed)
     encoder = learn_encoder(rows.values, context.levels, *choose_encoding(recipe, estimator))
     coding = _target_coding(recipe, rows, context.classes)
+    seen = [] if coding.seen is None else coding.seen.tolist()
+    if (numbered := as_fitted(recipe, seen, encoder.origins().tolist())) != recipe:
+        estimator = build(numbered, context.seed)
 
     def encoded(part: Rows) -> Rows:
         # At a mean of 1, weights leave penalties and leaf sizes meaning what they do without weights.
@@ -58,7 +62,7 @@ def fit(
 
     held = _usable(held, coding) if held is not None and wants_held_rows(recipe) else None
     lesson = Lesson(
-        recipe,
+        numbered,
         encoded(rows),
         None if held is None else encoded(held),
         encoder.native_categories(),
@@ -67,6 +71,7 @@ def fit(
         context.records_train,
         [sibling.estimator for sibling in siblings],
     )
+    np.random.seed(context.seed)  # noqa: NPY002 - for a user's estimator that draws from NumPy's global stream.
     estimator, curve = family_of(recipe).fit(estimator, lesson)
     if curve and coding.scale != 1:
         curve = replace(curve, loss=f"{curve.loss} (standardised target)")

@@ -77,7 +77,7 @@ class Fingerprints:
             f"models/families/{name}.py" for name in sorted({"plain", *(part.family for part in parts)})
         ]
         imported = [part.estimator for part in parts] + [part.loss for part in parts if part.loss]
-        shared = ("models/*.py", "metrics.py", "outcomes.py", "probes.py")
+        shared = ("models/*.py", "config/named_params.py", "metrics.py", "outcomes.py", "probes.py")
         return self.of([*shared, *families, *patterns], NUMERICAL, imported)
 
     def own_files(self, paths: Iterable[str]) -> list[Path]:

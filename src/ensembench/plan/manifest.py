@@ -10,6 +10,9 @@ class Manifest:
     shape: Shape
     total_rows: int
     default_metric: str
+    classes: tuple[str, ...]
+    numeric_features: tuple[str, ...]
+    """Each feature's name, or an empty one for a category."""
     table: str
     """A digest of the numbers alone, so that a table saved in another way refits nothing."""
     splits: tuple[str, ...]

@@ -107,3 +107,4 @@ class FinalOrder:
     recipe: Recipe | None
     mix: Mix | None
     members: tuple[Stored, ...]
+    is_evidence: bool

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from ensembench.config.costs import depth
 from ensembench.config.kinds import model_kind
 from ensembench.config.recipes import Mix, Recipe
 from ensembench.plan.manifest import Manifest
@@ -45,10 +46,7 @@ def fit_megabytes(recipe: Recipe, manifest: Manifest) -> int:
     own = 0.0
     if recipe.family == "bagged":
         # A full tree has up to two nodes a row, each of 64 bytes and a number for each class.
-        nodes = min(
-            shape.rows * (0.4 if shape.classes else 1.3),
-            2.0 ** min((recipe.params.get("max_depth") or 30) + 1, 30),
-        )
+        nodes = min(shape.rows * (0.4 if shape.classes else 1.3), 2 ** (depth(shape, recipe.params) + 1))
         own = recipe.params["n_estimators"] * nodes * (64 + 8 * max(shape.classes, 1))
     elif recipe.family == "svm":
         own = min(16 * (shape.rows * 2 / max(shape.classes, 2)) ** 2, 2.7e9)

@@ -7,6 +7,7 @@ from ensembench.config.base import TASK_METRICS
 from ensembench.config.kinds import model_kind
 from ensembench.config.lineup import default_ensembles, default_models
 from ensembench.config.models import EnsembleSettings, ModelSettings
+from ensembench.config.named_params import with_positions
 from ensembench.config.recipes import Mix, Recipe, make_mix, make_recipe
 from ensembench.config.study import BASELINE, Study
 from ensembench.config.sweeps import share_fits, variant_name, variants, with_values
@@ -79,7 +80,10 @@ def _expand(
     study: Study, name: str, settings: ModelSettings, manifest: Manifest, metric: str
 ) -> list[Contender]:
     task, values = manifest.shape.task, variants(settings, study.seed)
-    fits = share_fits([make_recipe(with_values(settings, own, task), task) for own in values])
+    recipes = [make_recipe(with_values(settings, own, task), task) for own in values]
+    fits = share_fits(
+        [_placed(f"models.{name}", own, manifest, manifest.numeric_features) for own in recipes]
+    )
     template = Contender(
         name,
         settings.kind,
@@ -124,4 +128,13 @@ def _combiner(
     by_model = settings.member_weights()
     weights = tuple(by_model[str(models[member].model)] for member in members) if by_model else None
     mix = make_mix(settings, manifest.shape.task, metric, weights)
+    if mix.blender:
+        mix = replace(mix, blender=_placed(f"ensembles.{name}.blender", mix.blender, manifest, ()))
     return Contender(name, settings.kind, "combiner", mix=mix, members=tuple(members), timeout=study.timeout)
+
+
+def _placed(place: str, recipe: Recipe, manifest: Manifest, features: tuple[str, ...]) -> Recipe:
+    try:
+        return with_positions(recipe, manifest.classes, features)
+    except SettingError as error:
+        raise error.within(place) from None

@@ -23,9 +23,10 @@ from ensembench.report.grids import Field
 from ensembench.report.method import describe_dataset, describe_methods
 from ensembench.stats.across import Overall, Record, compare_across, headline, overall_verdict
 from ensembench.stats.evaluation import Evaluation
-from ensembench.stats.wording import counted
+from ensembench.stats.wording import counted, listed
 from ensembench.trial import Provenance
 
+MAX_NAMES = 200
 MAX_WARNINGS = 4
 """At the top of the report. More would push the verdict out of sight; each dataset's section has them all."""
 
@@ -93,6 +94,7 @@ def _dataset(study: Study, evaluation: Evaluation) -> Iterator[Block]:
     yield verdict
     yield from _capped(_warnings(evaluation))
     yield from _findings([evaluation], alone=len(study.evaluations) == 1)
+    yield _columns(evaluation)
     yield grids.leaderboard(evaluation)
     inapplicable = [
         f"No {_spelt(analysis)} of {model}: {result.reason}"
@@ -108,6 +110,16 @@ def _dataset(study: Study, evaluation: Evaluation) -> Iterator[Block]:
         yield Aside("Paired comparisons", (grids.comparisons(evaluation),))
     if figures := sorted(study.figures.get(evaluation.name, ()), key=lambda figure: figure.position):
         yield Gallery(f"figures/{safe_name(evaluation.name)}", tuple(figures))
+
+
+def _columns(evaluation: Evaluation) -> Aside:
+    lists = {
+        "Numbers and dates": evaluation.numeric_columns,
+        "Categories": evaluation.categorical_columns,
+        f"Classes of {evaluation.target_name}": evaluation.classes,
+    }
+    said = tuple(f"{title}: {listed(names, MAX_NAMES)}." for title, names in lists.items() if names)
+    return Aside("What the models saw", (Text(said),))
 
 
 def _datasets(study: Study) -> Iterator[Section]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ensembench.config.base import ANALYSES
 from ensembench.errors import NotApplicableError, UserError
-from ensembench.outcomes import Analysis, Outcome, Status
+from ensembench.outcomes import Analysis, Outcome, Pickled, Status
 from ensembench.plan.fingerprints import require_unchanged
 from ensembench.plan.task import Task
 from ensembench.store import archive, retry
@@ -18,8 +18,6 @@ def compute(task: Task, threads: int) -> Any:
     try:
         return import_module(f"ensembench.workflow.scripts.{script}").run(task.order, threads)
     except NotApplicableError as error:
-        if task.rule == "finalise":
-            raise UserError(f"{task.label}: {error}") from None
         return _record(task, "not_applicable", str(error))
 
 
@@ -34,8 +32,9 @@ def record_failure(task: Task, status: Status, reason: str) -> None:
     _store(task, _record(task, status, reason), provisional=True)
 
 
-def _record(task: Task, status: Status, reason: str) -> tuple[Outcome | Analysis]:
-    return ((Analysis if task.rule in ANALYSES else Outcome)(status, reason),)
+def _record(task: Task, status: Status, reason: str) -> tuple[Outcome | Analysis | Pickled]:
+    shape = Analysis if task.rule in ANALYSES else Pickled if task.rule == "finalise" else Outcome
+    return (shape(status, reason),)
 
 
 def _store(task: Task, result: Any, provisional: bool) -> None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ensembench.config.load import load_study, read_yaml
+from ensembench.config.load import holds_a_study, load_study
 from ensembench.errors import UserError
 from ensembench.plan.layout import REPORTS, RESULTS
 from ensembench.plan.stamp import read_stamp
@@ -46,12 +46,18 @@ def _in_use(current: StudyPlan) -> tuple[set[str], dict[str, str]]:
     configs = {*Path("config").rglob("*.y*ml"), *(Path(stamp.config) for stamp in stamps)}
     plans, spared = [current], {}
     for config in sorted(configs):
-        if config.is_file() and "datasets" in read_yaml(config):
+        if holds_a_study(config):
             name = load_study([config]).name
             try:
                 plans.append(StudyPlan([config]))
             except UserError as error:
                 spared[name] = str(error)
+    names = {plan.study.name for plan in plans}
+    for stamp in stamps:
+        if stamp.name not in names:
+            spared.setdefault(
+                stamp.name, f"its report remains. Delete {REPORTS / stamp.name} to let them go."
+            )
     kept = set()
     for plan in plans:
         # Until a changed study has run, there is no telling which of its results it will take up again.

@@ -19,8 +19,8 @@ from ensembench.running.workers import Workers, WorkFailedError, WorkTimedOutErr
 from ensembench.sharing.stages import refresh_stage
 from ensembench.store import archive, retry
 
-SURVIVABLE = ("fit", "combine", *ANALYSES)
-"""Rules whose failure is a row of the report."""
+SURVIVABLE = ("fit", "combine", "finalise", *ANALYSES)
+"""Rules whose failure is stored as a record, so that what does not need them goes on."""
 FINDINGS_SHOWN = 6
 
 
@@ -46,19 +46,20 @@ class Run:
                 "Another ensembench run is under way in this folder. Wait for it, or stop it."
             ) from None
 
-    def take_over(self) -> None:
-        """Clear the last run's failures, so that they are tried again."""
+    def take_over(self, retried_rules: str | None) -> None:
+        """Clear the last run's failures in the rules that match a pattern, so that they are tried again."""
         layout = self.plan.layout
         self._is_in_charge = True
-        self.note_failures()
-        retry.clear(layout.results)
+        if retried_rules:
+            self.note_failures(retried_rules)
+            retry.clear(layout.results, retried_rules)
         shutil.rmtree(layout.state, ignore_errors=True)
         for folder in (layout.results, layout.raw):
             folder.mkdir(parents=True, exist_ok=True)
         refresh_stage(self.plan)
 
-    def note_failures(self) -> None:
-        self._retried = {path.as_posix() for path in retry.marked(self.plan.layout.results)}
+    def note_failures(self, rules: str = "*") -> None:
+        self._retried = {path.as_posix() for path in retry.marked(self.plan.layout.results, rules)}
 
     def _is_done(self, task: Task) -> bool:
         if self._is_forced(task.rule) or task.output in self._retried:
@@ -106,6 +107,9 @@ class Run:
                     self.console.say(
                         f"{name}: {len(findings) - shown} more findings will be in findings.csv."
                     )
+        last = read_stamp(self.plan.layout.report)
+        if last and last.config != self.plan.config.as_posix() and Path(last.config).exists():
+            self.console.say(f"{last.config} has the same `name`. This report takes the place of its report.")
         for line in explain(self.plan, pending, (path.rpartition("/")[0] for path in self._retried)):
             self.console.say(line)
         self.console.expect(len(pending))
@@ -117,8 +121,9 @@ class Run:
             try:
                 self._attempt(task, threads, log)
             except archive.DamagedError as error:
+                message = f"{error} Run the same command again, to make it anew."
                 error.path.unlink(missing_ok=True)
-                raise UserError(f"{error} It has been removed: run the same command again.") from None
+                raise UserError(message) from None
             except SettingError as error:
                 raise UserError(f"{self.plan.config}: {error.within(task.place)}") from None
             except WorkFailedError as error:

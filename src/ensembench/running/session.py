@@ -149,7 +149,9 @@ class Session:
             if acts:
                 run.lock()
                 if not self._targets & {"verify", "verify_all", "prune"}:
-                    run.take_over()
+                    # A failure is cleared only by a run that will try it again.
+                    finalises = any("/finalise/" in target for target in self._targets)
+                    run.take_over("*" if studies else "finalise" if finalises else None)
             elif workflow.is_main_process:
                 run.note_failures()
             if acts and workflow.local_exec:

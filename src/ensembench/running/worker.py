@@ -34,7 +34,8 @@ def serve(connection: Connection) -> None:
 def describe(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "it ran out of memory"
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
+    cause = str(error).partition("Stack trace:")[0]  # XGBoost adds its own, which stays in the log.
+    return f"{type(error).__name__}: {' '.join(cause.split())[:400]}"
 
 
 def _exit_with_parent() -> None:

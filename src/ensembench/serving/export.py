@@ -1,27 +1,29 @@
 """From a stored fit on all rows to a model for the user, with its card."""
 
+import gzip
 import json
 import platform
 from importlib.metadata import version
 from pathlib import Path
 
-import joblib
+import cloudpickle
 
 from ensembench.data.schema import Schema
 from ensembench.models.member import Member
+from ensembench.outcomes import Pickled
 from ensembench.plan.dataset import DatasetPlan
 from ensembench.serving.card import model_card
 from ensembench.serving.estimator import Classifier, Model, Regressor
 from ensembench.serving.final import unpack
 from ensembench.stats.evaluation import Evaluation
 from ensembench.store import archive
-from ensembench.store.files import replacing, write_bytes
+from ensembench.store.files import write_bytes
 from ensembench.stored import load_table
 
 
-def load_model(path: Path, dataset: DatasetPlan, name: str) -> Model:
+def load_model(stored: Pickled, dataset: DatasetPlan, name: str) -> Model:
     contender = dataset.roster.contenders[name]
-    final, table = unpack(path)[contender.position], load_table(dataset.data.table)
+    final, table = unpack(stored)[contender.position], load_table(dataset.data.table)
     scored = dataset.evaluation.output
     columns = tuple(dict.fromkeys(feature.column for feature in table.features))
     recipe = final.fitted.recipe.params if isinstance(final, Member) else {"members": contender.members}
@@ -34,7 +36,8 @@ def load_model(path: Path, dataset: DatasetPlan, name: str) -> Model:
             "Settings": json.dumps(recipe, ensure_ascii=False),
             "Predicts": f"{table.target_name} ({', '.join(table.classes) or 'a number'})",
             "From": ", ".join(columns),
-            "Fitted on": f"{len(table.target) - table.fixed_test_rows:,} rows, seed {dataset.study.seed}",
+            "Rows learnt from": f"{final.rows_learnt:,} of {len(table.target) - table.fixed_test_rows:,}",
+            "Seed": str(dataset.study.seed),
             **{f"sha256 of {file}": sha for file, sha in dataset.manifest.checksums.items()},
             "Python": platform.python_version(),
             "ensembench": version("ensembench"),
@@ -55,8 +58,8 @@ def load_model(path: Path, dataset: DatasetPlan, name: str) -> Model:
 
 def write_model(model: Model, path: Path) -> Path:
     """Returns the card's path. The card is also inside the file, as `card`."""
-    with replacing(path) as temporary:
-        joblib.dump(model, temporary, compress=1)
+    # `joblib.load` reads any gzipped pickle.
+    write_bytes(path, gzip.compress(cloudpickle.dumps(model), compresslevel=1, mtime=0))
     card = path.with_name(f"{path.name}.md")
     write_bytes(card, model.card.encode())
     return card

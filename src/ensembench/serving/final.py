@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 
 from ensembench.arrays import Array
@@ -17,9 +18,8 @@ from ensembench.ensembles.selection import Choice
 from ensembench.ensembles.votes import SoftVote
 from ensembench.models.fit import context_for
 from ensembench.models.member import Member, fit_members
-from ensembench.outcomes import Outcome, Prediction
+from ensembench.outcomes import Outcome, Pickled, Prediction
 from ensembench.splits.split import Split
-from ensembench.store import archive
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class Combination:
     combiner: Combiner
     members: tuple["Member | Combination", ...]
     averages: bool
+
+    @property
+    def rows_learnt(self) -> int:
+        return max(member.rows_learnt for member in self.members)
 
     def predict(self, values: Array) -> Prediction:
         given = [
@@ -66,13 +70,14 @@ def _sample(member: Final, table: Table) -> Prediction:
     return member.predict(table.values[:1])
 
 
-def pack(models: Sequence[Final]) -> Array:
-    """The only pickle among the results. It travels as bytes, so that the archive's checks cover it."""
-    return np.frombuffer(pickle.dumps(list(models), protocol=5), np.uint8)
+def pack(models: Sequence[Final]) -> Pickled:
+    # A user's pipeline may hold a lambda, which the standard pickler refuses.
+    return Pickled(content=np.frombuffer(cloudpickle.dumps(list(models)), np.uint8))
 
 
-def unpack(path: Path) -> list[Final]:
+def unpack(stored: Pickled) -> list[Final]:
+    assert stored.content is not None
     # A user's estimators lie in the project's folder, which the `ensembench` command does not import from.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
-    return pickle.loads(archive.load(path, dict[str, Array])["pickle"].data)
+    return pickle.loads(stored.content.data)

@@ -36,6 +36,8 @@ def evaluate(trial: Trial) -> Evaluation:
         task=table.task,
         target_name=table.target_name,
         classes=table.classes,
+        numeric_columns=tuple(dict.fromkeys(own.column for own in table.features if own.levels is None)),
+        categorical_columns=tuple(own.column for own in table.features if own.levels is not None),
         metric=trial.metric,
         decimals=decimals,
         design=_design(trial, contest),

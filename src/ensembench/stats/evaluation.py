@@ -199,6 +199,9 @@ class Evaluation:
     task: Task
     target_name: str
     classes: tuple[str, ...]
+    numeric_columns: tuple[str, ...]
+    """The user's columns that models read as numbers or dates."""
+    categorical_columns: tuple[str, ...]
     metric: str
     decimals: int
     """How many decimals of the ranking metric are worth showing."""

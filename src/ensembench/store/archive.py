@@ -30,7 +30,7 @@ class DamagedError(UserError):
         self.path = path
 
     def __str__(self) -> str:
-        return f"{self.path} is damaged."
+        return f"{self.path} is {'damaged' if self.path.exists() else 'missing'}."
 
 
 def save(path: Path, value: Any) -> None:

@@ -25,11 +25,12 @@ def files_in(series: Path) -> list[str]:
     return sorted(twin.name for twin in _twin(series).glob("*"))
 
 
-def marked(results: Path) -> list[Path]:
-    return [results / twin.relative_to(results / FOLDER) for twin in (results / FOLDER).glob("*/*/*")]
+def marked(results: Path, rules: str = "*") -> list[Path]:
+    return [results / twin.relative_to(results / FOLDER) for twin in (results / FOLDER).glob(f"{rules}/*/*")]
 
 
-def clear(results: Path) -> None:
-    for result in marked(results):
+def clear(results: Path, rules: str) -> None:
+    for result in marked(results, rules):
         result.unlink(missing_ok=True)
-    shutil.rmtree(results / FOLDER, ignore_errors=True)
+    for folder in (results / FOLDER).glob(rules):
+        shutil.rmtree(folder)

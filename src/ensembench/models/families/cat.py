@@ -30,7 +30,6 @@ def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:
         else Pool(framer.transform(part.values), part.target, lesson.categories, weight=part.weights)
         for part in (lesson.rows, lesson.held)
     )
-    estimator.set_params(thread_count=1, allow_writing_files=False)
     estimator.fit(
         train,
         eval_set=held,

@@ -56,7 +56,9 @@ def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:
         starts = [np.full(len(part), estimator.start_) for part in (rows, *watched)]
         options = {"init_score": starts[0], "eval_init_score": starts[1:]}
     # Left alone, LightGBM times two ways of building histograms and takes the faster, whose sums differ.
-    estimator.set_params(verbose=-1, force_col_wise=True, deterministic=True)
+    estimator.set_params(
+        verbose=-1, force_col_wise=not recipe.params.get("force_row_wise"), deterministic=True
+    )
     if watched:
         options |= {
             "eval_X": tuple(part.values for part in watched),

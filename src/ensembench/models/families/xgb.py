@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ensembench.errors import NotApplicableError
 from ensembench.models.families import plain
 from ensembench.models.family import Family, Lesson, stopping_curve
 from ensembench.outcomes import StoppingCurve
@@ -14,12 +15,12 @@ MAXIMISED = ("auc", "aucpr", "map", "ndcg", "pre")
 
 def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:
     rows, held = lesson.rows, lesson.held
-    if "eta" in lesson.recipe.params:
-        estimator.set_params(learning_rate=None)
+    if estimator.booster == "gblinear":
+        raise NotApplicableError("gblinear has no trees to stop at. Use `linear`, or XGBoost's import path.")
     if lesson.recipe.loss and lesson.recipe.task == "regression" and estimator.base_score is None:
         # With a user's loss XGBoost would start from 0.5, however far that is from the target.
         estimator.set_params(base_score=float(np.average(rows.target, weights=rows.weights)))
-    if lesson.categories:
+    if lesson.categories and estimator.tree_method != "exact":  # That method takes codes as numbers.
         types = ["c" if column in lesson.categories else "q" for column in range(rows.values.shape[1])]
         estimator.set_params(enable_categorical=True, feature_types=types)
     if held is None:
