@@ -33,7 +33,7 @@ def start_and_wait_for_a_fit(project):
 
 def test_a_failing_model_costs_only_itself_and_is_retried_alone(project):
     models = project.noted("good", "fine", *FAULTS)
-    models["hangs"]["timeout"] = 2
+    models["hangs"]["timeout"] = 4
     ensembles = {"named": {"kind": "soft_vote", "members": ["good", "raises"]}, "all": {"kind": "soft_vote"}}
     project.study(models=models, ensembles=ensembles, split={"folds": 2, "repeats": 1})
     for name, (code, _, _) in FAULTS.items():

@@ -69,7 +69,7 @@ class Run:
                 archive.exists(own.output) for own in self.plan.early_tasks if task.series in own.needs
             )
         if task.rule == "report":
-            return self.plan.current_stamp() is not None
+            return not self.backlog.targets(task.needs) and self.plan.current_stamp() is not None
         # Reading every byte is worth it only where something is going to be built on the result.
         path = Path(task.output)
         is_whole = archive.is_intact(path) if task.series in self._in_demand else archive.exists(task.output)
