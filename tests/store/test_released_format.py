@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored still opens. `released/` is its output for a small study of iris: never remake it."""
+"""What release 0.1.0 stored still opens. `released/` is its output for a small study: never remake it."""
 
 import shutil
 import warnings
@@ -26,7 +26,8 @@ def test_stored_results_open_whole(folder):
     assert result.winner() in result.verdict
     for model, mean in result.leaderboard.set_index("model")["mean"].items():
         predictions = result.predictions(model)
-        assert (predictions.actual == predictions.prediction).mean() == pytest.approx(mean)
+        hits = predictions.actual == predictions.prediction
+        assert hits.groupby(predictions.split).mean().mean() == pytest.approx(mean)
 
 
 def test_an_exported_model_predicts_as_it_did(folder):

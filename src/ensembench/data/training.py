@@ -50,13 +50,14 @@ def learn(raw: RawTable, roles: Roles, settings: TableSettings, origin: Origin) 
     parsed: Parsed = {}
     for name in filter(roles.is_feature, columns):
         parsed |= _feature(columns[name], rows.of(raw.columns.pop(name)), name in roles.as_given, findings)
-    hashes = copies.fingerprints([values, *parsed.values()], len(values))
-    if _remove_identifiers(parsed, roles, len(pd.unique(hashes)), findings):
-        hashes = copies.fingerprints([values, *parsed.values()], len(values))
+    hashes = copies.fingerprints(parsed.values(), len(values))
+    distinct_rows = len(pd.unique(copies.with_column(hashes, values)))
+    if _remove_identifiers(parsed, roles, distinct_rows, findings):
+        hashes = copies.fingerprints(parsed.values(), len(values))
     if not parsed:
         reasons = " ".join(f.message for f in useless.summarised(findings) if f.kind in useless.KINDS)
         raise SettingError("source", f"no usable feature is left beside the target. {reasons}".strip())
-    copy_codes = copies.copy_codes([values, *parsed.values()], hashes)
+    copy_codes = _copies(list(parsed.values()), hashes, rows)
     if not origin.generated:  # A generator's features are known to come before its target.
         findings += _leaks(parsed, rows, copy_codes, roles)
     groups = _groups(rows, roles, copy_codes, findings)
@@ -147,6 +148,20 @@ def _remove_identifiers(parsed: Parsed, roles: Roles, distinct_rows: int, findin
         elif roles.group is None and (finding := useless.repeated_identifier(column.name, values)):
             findings.append(finding)
     return len(parsed) < before
+
+
+def _copies(features: list[Array], hashes: Array, rows: Rows) -> Array | None:
+    """Rows go together by their features, whatever their labels.
+
+    Were only equal labels kept together, a test row's twins in training would be the ones with another
+    label. Models that memorise would then do worse than chance, and a stack would learn to invert them.
+    """
+    codes = copies.copy_codes(features, hashes)
+    if rows.target.task == "classification":
+        return codes
+    # Where features repeat by nature, an equal measured target still gives a copy away.
+    whole_rows = copies.with_column(hashes, rows.values)
+    return copies.joined(codes, copies.copy_codes([rows.values, *features], whole_rows))
 
 
 def _leaks(parsed: Parsed, rows: Rows, copy_codes: Array | None, roles: Roles) -> list[Finding]:

@@ -1,7 +1,6 @@
 """From a stored fit on all rows to a model for the user, with its card."""
 
 import gzip
-import json
 import platform
 from importlib.metadata import version
 from pathlib import Path
@@ -26,14 +25,16 @@ def load_model(stored: Pickled, dataset: DatasetPlan, name: str) -> Model:
     final, table = unpack(stored)[contender.position], load_table(dataset.data.table)
     scored = dataset.evaluation.output
     columns = tuple(dict.fromkeys(feature.column for feature in table.features))
-    recipe = final.fitted.recipe.params if isinstance(final, Member) else {"members": contender.members}
+    recipe = (
+        final.fitted.recipe.params if isinstance(final, Member) else {"members": ", ".join(contender.members)}
+    )
     card = model_card(
         name,
         dataset.name,
         archive.load(Path(scored), Evaluation) if archive.exists(scored) else None,
         {
             "Kind": contender.kind,
-            "Settings": json.dumps(recipe, ensure_ascii=False),
+            "Settings": ", ".join(f"{key} = {value}" for key, value in recipe.items()) or "the defaults",
             "Predicts": f"{table.target_name} ({', '.join(table.classes) or 'a number'})",
             "From": ", ".join(columns),
             "Rows learnt from": f"{final.rows_learnt:,} of {len(table.target) - table.fixed_test_rows:,}",

@@ -26,6 +26,11 @@ def fingerprints(columns: Iterable[Array], rows: int) -> Array:
     return hashes
 
 
+def with_column(hashes: Array, column: Array) -> Array:
+    """The hashes of the same rows with one more column."""
+    return hashes + fingerprints([column], len(column)) * _MIXER
+
+
 def copy_codes(columns: Sequence[Array], hashes: Array) -> Array | None:
     """A code for each row that its copies share. None when no row has a copy."""
     ordered = np.sort(hashes)
