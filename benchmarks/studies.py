@@ -1,4 +1,4 @@
-"""Whole studies through plain Snakemake: python benchmarks/studies.py [default adult diamonds many]
+"""Whole studies through plain Snakemake: python benchmarks/studies.py [default adult diamonds letters many]
 
 Overhead is the wall time over the sum of the models' own fit and predict times, divided by the cores.
 """
@@ -23,6 +23,7 @@ STUDIES = {
     "default": read_yaml(HERE.parent / "config/config.yaml"),
     "adult": with_default_line_up("adult", "income"),
     "diamonds": with_default_line_up("diamonds", "price"),
+    "letters": with_default_line_up("LetterRecognition", "lettr"),
     # 10,000 fits: the baseline and 39 trees, on 50 splits of 5 tables.
     "many": {
         "datasets": {

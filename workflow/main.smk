@@ -1,6 +1,6 @@
-from ensembench.running.session import Session
+from ensembench.running.bridge import Bridge
 
-session = Session(workflow)
+bridge = Bridge(workflow)
 
 
 wildcard_constraints:
@@ -9,18 +9,18 @@ wildcard_constraints:
 
 
 onstart:
-    session.start()
+    bridge.start()
 
 
 rule all:
     """Print the leaderboard. The exit status is 0 only when every model ran."""
     input:
-        session.study(checkpoints),
+        bridge.study(checkpoints),
     log:
-        session.transcript("all"),
+        bridge.transcript("all"),
     localrule: True
     run:
-        session.conclude(log)
+        bridge.conclude(log)
 
 
 include: "rules/data.smk"

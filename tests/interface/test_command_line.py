@@ -27,7 +27,7 @@ def test_help_loads_no_heavy_library():
 
 
 def test_planning_loads_no_numerical_library():
-    code = "import sys, ensembench.running.session, ensembench.interface.commands; print(*sys.modules)"
+    code = "import sys, ensembench.running.bridge, ensembench.interface.commands; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

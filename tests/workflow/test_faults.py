@@ -158,3 +158,14 @@ def test_a_disk_that_takes_no_more_gives_a_message_and_later_the_right_report(ne
     assert project.report().get("scores.csv", clean.report()["scores.csv"]) == clean.report()["scores.csv"]
     project.snakemake()
     assert project.report()["scores.csv"] == clean.report()["scores.csv"]
+
+
+@pytest.mark.slow
+def test_fits_that_would_not_fit_in_memory_together_take_turns(project):
+    project.study(models=project.noted("a", "b"))
+    for tag in "ab":
+        project.write(f"{tag}.fault", "os.mkdir('busy'); time.sleep(0.3); os.rmdir('busy')")
+    project.call(*project.snakemake_command(), "--resources", "mem_mb=400")
+    project.fits()
+    assert "FileExistsError" in project.snakemake("--forceall", ok=False)
+    assert len(project.fits()) == 6

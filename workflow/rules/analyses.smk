@@ -1,52 +1,52 @@
 rule bias_variance:
     """Split a model's loss into bias and variance over resampled training rows."""
     input:
-        session.needs("bias_variance"),
+        bridge.needs("bias_variance"),
     output:
-        session.output("bias_variance"),
+        bridge.output("bias_variance"),
     log:
-        session.log("bias_variance"),
-    priority: session.priority("bias_variance")
+        bridge.log("bias_variance"),
+    priority: bridge.priority("bias_variance")
     group:
-        session.group("bias_variance")
+        bridge.group("bias_variance")
     resources:
-        mem_mb=session.megabytes("bias_variance"),
-        runtime=session.minutes("bias_variance"),
+        mem_mb=bridge.megabytes("bias_variance"),
+        runtime=bridge.minutes("bias_variance"),
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)
 
 
 rule learning_curve:
     """Score a model on more and more training rows."""
     input:
-        session.needs("learning_curve"),
+        bridge.needs("learning_curve"),
     output:
-        session.output("learning_curve"),
+        bridge.output("learning_curve"),
     log:
-        session.log("learning_curve"),
-    priority: session.priority("learning_curve")
+        bridge.log("learning_curve"),
+    priority: bridge.priority("learning_curve")
     group:
-        session.group("learning_curve")
+        bridge.group("learning_curve")
     resources:
-        mem_mb=session.megabytes("learning_curve"),
-        runtime=session.minutes("learning_curve"),
+        mem_mb=bridge.megabytes("learning_curve"),
+        runtime=bridge.minutes("learning_curve"),
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)
 
 
 rule importance:
     """Shuffle each column of the test rows, and see how much worse a model gets."""
     input:
-        session.needs("importance"),
+        bridge.needs("importance"),
     output:
-        session.output("importance"),
+        bridge.output("importance"),
     log:
-        session.log("importance"),
-    priority: session.priority("importance")
+        bridge.log("importance"),
+    priority: bridge.priority("importance")
     group:
-        session.group("importance")
+        bridge.group("importance")
     resources:
-        mem_mb=session.megabytes("importance"),
-        runtime=session.minutes("importance"),
+        mem_mb=bridge.megabytes("importance"),
+        runtime=bridge.minutes("importance"),
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)

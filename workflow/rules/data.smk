@@ -1,61 +1,61 @@
 rule download:
     """Fetch or generate a dataset's files, and check their checksums."""
     input:
-        session.needs("download"),
+        bridge.needs("download"),
     output:
-        session.output("download"),
+        bridge.output("download"),
     log:
-        session.log("download"),
+        bridge.log("download"),
     localrule: True
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)
 
 
 rule prepare:
     """Read a dataset into a typed table, and audit it."""
     input:
-        session.needs("prepare"),
+        bridge.needs("prepare"),
     output:
-        session.output("prepare"),
+        bridge.output("prepare"),
     log:
-        session.log("prepare"),
-    priority: session.priority("prepare")
+        bridge.log("prepare"),
+    priority: bridge.priority("prepare")
     group:
-        session.group("prepare")
-    threads: session.threads("prepare")
+        bridge.group("prepare")
+    threads: bridge.threads("prepare")
     resources:
-        mem_mb=session.megabytes("prepare"),
-        runtime=session.minutes("prepare"),
+        mem_mb=bridge.megabytes("prepare"),
+        runtime=bridge.minutes("prepare"),
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)
 
 
 rule split:
     """Assign every row to train, validation or test."""
     input:
-        session.needs("split"),
+        bridge.needs("split"),
     output:
-        session.output("split"),
+        bridge.output("split"),
     log:
-        session.log("split"),
-    priority: session.priority("split")
+        bridge.log("split"),
+    priority: bridge.priority("split")
     group:
-        session.group("split")
+        bridge.group("split")
     resources:
-        mem_mb=session.megabytes("split"),
-        runtime=session.minutes("split"),
+        mem_mb=bridge.megabytes("split"),
+        runtime=bridge.minutes("split"),
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)
 
 
 checkpoint audit:
     """Wait until every table is known to be sound, and then plan the fits from their sizes."""
     input:
-        session.tables,
+        bridge.tables,
     output:
-        touch(session.audited),
+        touch(bridge.audited),
     log:
-        session.transcript("audit"),
+        bridge.transcript("audit"),
     localrule: True
     run:
-        session.audit(log)
+        bridge.audit(log)

@@ -1,53 +1,53 @@
 rule fit:
     """Fit a model on a batch of splits, and store its predictions."""
     input:
-        session.needs("fit"),
+        bridge.needs("fit"),
     output:
-        session.output("fit"),
+        bridge.output("fit"),
     log:
-        session.log("fit"),
-    priority: session.priority("fit")
+        bridge.log("fit"),
+    priority: bridge.priority("fit")
     group:
-        session.group("fit")
-    threads: session.threads("fit")
+        bridge.group("fit")
+    threads: bridge.threads("fit")
     resources:
-        mem_mb=session.megabytes("fit"),
-        runtime=session.minutes("fit"),
+        mem_mb=bridge.megabytes("fit"),
+        runtime=bridge.minutes("fit"),
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)
 
 
 rule combine:
     """Learn an ensemble from its members' stored predictions."""
     input:
-        session.needs("combine"),
+        bridge.needs("combine"),
     output:
-        session.output("combine"),
+        bridge.output("combine"),
     log:
-        session.log("combine"),
-    priority: session.priority("combine")
+        bridge.log("combine"),
+    priority: bridge.priority("combine")
     group:
-        session.group("combine")
+        bridge.group("combine")
     resources:
-        mem_mb=session.megabytes("combine"),
-        runtime=session.minutes("combine"),
+        mem_mb=bridge.megabytes("combine"),
+        runtime=bridge.minutes("combine"),
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)
 
 
 rule finalise:
     """Fit a model or an ensemble on all rows, to predict with."""
     input:
-        session.needs("finalise"),
+        bridge.needs("finalise"),
     output:
-        session.output("finalise"),
+        bridge.output("finalise"),
     log:
-        session.log("finalise"),
-    priority: session.priority("finalise")
+        bridge.log("finalise"),
+    priority: bridge.priority("finalise")
     group:
-        session.group("finalise")
+        bridge.group("finalise")
     resources:
-        mem_mb=session.megabytes("finalise"),
-        runtime=session.minutes("finalise"),
+        mem_mb=bridge.megabytes("finalise"),
+        runtime=bridge.minutes("finalise"),
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)

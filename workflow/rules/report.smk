@@ -1,47 +1,47 @@
 rule evaluate:
     """Score one dataset's models, compare them, and reach a verdict."""
     input:
-        session.needs("evaluate"),
+        bridge.needs("evaluate"),
     output:
-        session.output("evaluate"),
+        bridge.output("evaluate"),
     log:
-        session.log("evaluate"),
-    priority: session.priority("evaluate")
+        bridge.log("evaluate"),
+    priority: bridge.priority("evaluate")
     group:
-        session.group("evaluate")
+        bridge.group("evaluate")
     resources:
-        mem_mb=session.megabytes("evaluate"),
-        runtime=session.minutes("evaluate"),
+        mem_mb=bridge.megabytes("evaluate"),
+        runtime=bridge.minutes("evaluate"),
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)
 
 
 rule draw:
     """Draw one dataset's figures."""
     input:
-        session.needs("draw"),
+        bridge.needs("draw"),
     output:
-        session.output("draw"),
+        bridge.output("draw"),
     log:
-        session.log("draw"),
-    priority: session.priority("draw")
+        bridge.log("draw"),
+    priority: bridge.priority("draw")
     group:
-        session.group("draw")
+        bridge.group("draw")
     resources:
-        mem_mb=session.megabytes("draw"),
-        runtime=session.minutes("draw"),
+        mem_mb=bridge.megabytes("draw"),
+        runtime=bridge.minutes("draw"),
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)
 
 
 rule report:
     """Write the report, whether or not every model ran."""
     input:
-        session.needs("report"),
+        bridge.needs("report"),
     output:
-        session.output("report"),
+        bridge.output("report"),
     log:
-        session.log("report"),
+        bridge.log("report"),
     localrule: True
     run:
-        session.dispatch(output, threads, log)
+        bridge.dispatch(output, threads, log)

@@ -1,7 +1,7 @@
 """`ensembench.run` and `ensembench.load`."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from ensembench.config.load import is_study_file
 from ensembench.errors import UserError, suggest
 from ensembench.interface.final_model import matching_stamp
 from ensembench.interface.launch import RunFailedError, snakemake
-from ensembench.interface.quickstart import default_name, write_config
+from ensembench.interface.quickstart import Models, default_name, write_config
 from ensembench.interface.result import Result
 from ensembench.plan.layout import REPORTS
 from ensembench.plan.stamp import FILE, read_stamp
@@ -27,20 +27,18 @@ def run(
     target: str | None = None,
     *,
     name: str | None = None,
-    models: Sequence[str] | Mapping[str, Any] | None = None,
+    models: Models | None = None,
     cores: int | None = None,
     **settings: Any,
 ) -> Result:
     """Benchmark a DataFrame, a table's path or a study file, in the working directory.
 
-    `models` are kinds, or a mapping as in a study file.
-    `settings` are those of a dataset (such as `metric`, `group` and `drop`) or of
-    its split (`folds`, `test`, `repeats`, `validation`), or `seed` or `timeout`. Bad input raises
-    `UserError`. A model that fails does not: it is a row of the leaderboard, and is in `Result.failures`.
+    `models` are kinds, or a mapping as in a study file. `settings` are those of a dataset (such as `metric`,
+    `group` and `drop`) or of its split (`folds`, `test`, `repeats`, `validation`), or `seed` or `timeout`.
+    Bad input raises `UserError`. A model that fails does not: it is in `Result.failures`.
     """
-    if not isinstance(data, pd.DataFrame | str | os.PathLike) or not np.isscalar(
-        target if target is not None else ""
-    ):
+    is_table = isinstance(data, pd.DataFrame | str | os.PathLike)
+    if not is_table or not (target is None or np.isscalar(target)):
         raise UserError("Give a DataFrame or a path, and as `target` the name of one of its columns.")
     settings = {key: _plain(key, value) for key, value in settings.items()}
     if target is not None:
@@ -51,19 +49,9 @@ def run(
         config = Path(data)
     else:
         name = name or default_name(str(target) if isinstance(data, pd.DataFrame) else os.fspath(data))
-        frames = {}
-        sources = {"source": data, "test_source": settings.get("test_source")}
-        for key, given in sources.items():
-            if isinstance(given, pd.DataFrame):
-                path = FRAMES / f"{name}{'' if key == 'source' else '.test'}.parquet"
-                frames[path], settings[key] = _storable(given), path.as_posix()
-        source = settings.pop("source", None) or _plain("source", data)
-        config = write_config(
-            name, source, [models] if isinstance(models, str) else _plain("models", models), settings
+        config = _write_study(
+            name, _plain("data", data), [models] if isinstance(models, str) else models, settings
         )
-        for path, frame in frames.items():
-            with replacing(path) as temporary:
-                frame.to_parquet(temporary, index=False)
     plan = StudyPlan([config])
     try:
         snakemake(config, cores, relay=True)
@@ -83,12 +71,30 @@ def load(name: str) -> Result:
     return Result(Path.cwd(), stamp)
 
 
+def _write_study(
+    name: str, source: pd.DataFrame | str, models: Models | None, settings: dict[str, Any]
+) -> Path:
+    settings, frames = {"source": source} | settings, {}
+    for key, suffix in (("source", ""), ("test_source", ".test")):
+        if isinstance(settings.get(key), pd.DataFrame):
+            path = FRAMES / f"{name}{suffix}.parquet"
+            frames[path], settings[key] = _storable(settings[key]), path.as_posix()
+    # The study file goes first: if it is refused, the frames of an earlier run stay as they are.
+    config = write_config(name, settings.pop("source"), _plain("models", models), settings)
+    for path, frame in frames.items():
+        with replacing(path) as temporary:
+            frame.to_parquet(temporary, index=False)
+    return config
+
+
 def _plain(name: str, value: Any) -> Any:
-    """A setting as YAML can hold it."""
+    """A setting as YAML can hold it. A DataFrame is left for `_write_study`."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if value is None or isinstance(value, str | int | float | pd.DataFrame):
-        return value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, np.generic | os.PathLike):
-        return value.item() if isinstance(value, np.generic) else os.fspath(value)
+        return value
     if isinstance(value, Mapping):
         return {key: _plain(name, own) for key, own in value.items()}
     if isinstance(value, Collection):

@@ -56,16 +56,10 @@ def write_config(name: str, source: str, models: Models | None, options: Mapping
     validate_study(wanted, str(path))
     if path.exists() and not _is_sealed(path):
         _require_agreement(path, {"source": source} | given, top, split, models)
-    elif (
-        path.exists()
-        and _source(read_yaml(path)) not in (source, None)
-        and Path(_source(read_yaml(path))).exists()
-    ):
-        raise UserError(
-            f"{path} is a study of {_source(read_yaml(path))}. Give this one another name with --name."
-        )
-    else:
-        write_bytes(path, (body + _seal(body)).encode())
+        return path
+    if path.exists() and (other := _source(read_yaml(path))) != source and Path(other).exists():
+        raise UserError(f"{path} is a study of {other}. Give this one another name with --name.")
+    write_bytes(path, (body + _seal(body)).encode())
     return path
 
 

@@ -28,7 +28,7 @@ RUNTIME_MARGIN = 10
 """Costs are rough, and a cluster kills a job that passes its runtime."""
 
 
-class Session:
+class Bridge:
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
         self._console = Console()
