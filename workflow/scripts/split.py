@@ -8,6 +8,7 @@ import numpy as np
 from ensembench.arrays import Array
 from ensembench.config.shape import Shape
 from ensembench.data.table import Table
+from ensembench.models.encoder import MAX_ONE_HOT
 from ensembench.plan.manifest import Manifest
 from ensembench.plan.orders import SplitOrder
 from ensembench.splits.make import make_splits
@@ -23,7 +24,7 @@ def run(order: SplitOrder, threads: int) -> dict[str, Any]:
     table = load_table(order.table)
     splits = make_splits(table, order.settings, order.seed)
     levels = [0 if feature.levels is None else len(feature.levels) for feature in table.features]
-    columns, encoded = len(levels), sum(min(max(count, 1), 64) for count in levels)
+    columns, encoded = len(levels), sum(min(max(count, 1), MAX_ONE_HOT) for count in levels)
     arrays = (table.values, table.target, table.weights, table.groups, table.times)
     manifest = Manifest(
         shape=Shape(table.task, len(splits[-1].train), columns, encoded, len(table.classes)),

@@ -26,7 +26,7 @@ def analyse(
         ]
         for draw in range(repeats or 20)
     ]
-    weights = None if table.weights is None else table.weights[test]
+    weights = table.weights_of(test)
     return [
         Analysis(bias_variance=decompose(np.array(by_draw), table.target[test], len(table.classes), weights))
         for by_draw in zip(*points, strict=True)

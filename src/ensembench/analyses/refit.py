@@ -20,6 +20,4 @@ def refit(recipe: Recipe, table: Table, split: Split, seed: int) -> list[Fitted]
 
 def score_rows(fitted: Fitted, table: Table, rows: Array, metric: str, values: Array | None = None) -> float:
     prediction = fitted.predict(table.values[rows] if values is None else values)
-    return score(
-        metric, table.target[rows], prediction, None if table.weights is None else table.weights[rows]
-    )
+    return score(metric, table.target[rows], prediction, table.weights_of(rows))

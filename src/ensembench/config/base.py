@@ -7,6 +7,8 @@ from pydantic_core import PydanticCustomError
 
 from ensembench.errors import suggest
 
+BASELINE = "baseline"
+"""The name of the constant model that is part of every study."""
 Task = Literal["classification", "regression"]
 ClassificationMetric = Literal["accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "log_loss", "brier"]
 RegressionMetric = Literal["rmse", "mae", "r2"]

@@ -6,13 +6,11 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ensembench.config.base import AnalysisName, Section, invalid
+from ensembench.config.base import BASELINE, AnalysisName, Section, invalid
 from ensembench.config.dataset import DatasetSettings, Names, SplitSettings
 from ensembench.config.lineup import DEFAULT_ENSEMBLES, DEFAULT_MODELS
 from ensembench.config.models import EnsembleSettings, ModelSettings
 from ensembench.errors import suggest
-
-BASELINE = "baseline"
 
 
 class AnalysisSettings(Section):

@@ -51,3 +51,6 @@ class Table:
     source_rows: Array | None = None
     """Each row's position among the data rows of its file."""
     findings: tuple[Finding, ...] = ()
+
+    def weights_of(self, rows: Array) -> Array | None:
+        return None if self.weights is None else self.weights[rows]

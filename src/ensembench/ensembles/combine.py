@@ -108,7 +108,7 @@ def _without_each(
 ) -> tuple[dict[str, float], ...]:
     table = evidence.table
     values, truth = table.values[split.test], table.target[split.test]
-    weights = None if table.weights is None else table.weights[split.test]
+    weights = table.weights_of(split.test)
     scores = []
     for gone, own in enumerate(outputs):
         others = _omit(outputs, gone)

@@ -29,7 +29,7 @@ class Evidence:
 
     @property
     def weights(self) -> Array | None:
-        return None if self.table.weights is None else self.table.weights[self.rows]
+        return self.table.weights_of(self.rows)
 
 
 class Combiner(Protocol):

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ensembench.config.study import BASELINE, Study
+from ensembench.config.base import BASELINE
+from ensembench.config.study import Study
 from ensembench.plan import resources
 from ensembench.plan.fingerprints import NUMERICAL, Fingerprint, Fingerprints
 from ensembench.plan.layout import Layout

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from ensembench.config.base import TASK_METRICS
+from ensembench.config.base import BASELINE, TASK_METRICS
 from ensembench.config.kinds import model_kind
 from ensembench.config.lineup import default_ensembles, default_models
 from ensembench.config.models import EnsembleSettings, ModelSettings
 from ensembench.config.named_params import with_positions
 from ensembench.config.recipes import Mix, Recipe, make_mix, make_recipe
-from ensembench.config.study import BASELINE, Study
+from ensembench.config.study import Study
 from ensembench.config.sweeps import share_fits, variant_name, variants, with_values
 from ensembench.errors import SettingError
 from ensembench.plan.manifest import Manifest

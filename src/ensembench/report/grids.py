@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ensembench.config.base import TASK_METRICS
+from ensembench.config.base import BASELINE, TASK_METRICS
 from ensembench.metrics import METRICS
 from ensembench.report.blocks import Cell, Column, Grid
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
-from ensembench.stats.evaluation import BASELINE, Comparison, Evaluation, Standing
+from ensembench.stats.evaluation import Comparison, Evaluation, Standing
 from ensembench.stats.wording import MISSING, capitalised, decimals_for, duration, number, p_value, span
 
 Row = TypeVar("Row")

@@ -9,8 +9,9 @@ import numpy as np
 import scipy  # Its `stats` takes long to load, and does so only when first used.
 
 from ensembench.arrays import Array
+from ensembench.config.base import BASELINE
 from ensembench.metrics import METRICS
-from ensembench.stats.evaluation import BASELINE, Evaluation, Standing
+from ensembench.stats.evaluation import Evaluation, Standing
 from ensembench.stats.inference import ALPHA, holm
 from ensembench.stats.wording import counted, listed, p_clause
 

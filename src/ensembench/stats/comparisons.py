@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ensembench.arrays import Array
+from ensembench.config.base import BASELINE
 from ensembench.metrics import METRICS, Metric
 from ensembench.outcomes import Prediction
 from ensembench.splits.split import Split
-from ensembench.stats.evaluation import BASELINE, Comparison, Standing
+from ensembench.stats.evaluation import Comparison, Standing
 from ensembench.stats.evidence import Evidence, Sample
 from ensembench.stats.inference import ALPHA, Estimate, holm, holm_against_best
 from ensembench.stats.resampling import mean_of_defined, optimism, table_weights

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ensembench.arrays import Array
-from ensembench.config.base import Task
+from ensembench.config.base import BASELINE, Task
 from ensembench.data.table import Finding
 from ensembench.outcomes import Analysis, Status
 
-BASELINE = "baseline"
 Role = Literal["baseline", "single", "learner", "combiner"]
 
 

@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 from ensembench.arrays import Array
+from ensembench.config.base import BASELINE
 from ensembench.metrics import METRICS
 from ensembench.outcomes import BiasVariance, Importance
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
 from ensembench.report.figures import canvas
 from ensembench.report.figures.canvas import ACCENT, BLUE, INK, MUTED, Chart, Key, Sheet
-from ensembench.stats.evaluation import BASELINE, Evaluation
+from ensembench.stats.evaluation import Evaluation
 from ensembench.stats.wording import listed, number
 
 MAX_COLUMNS = 15

@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ensembench.arrays import Array
+from ensembench.config.base import BASELINE
 from ensembench.metrics import METRICS
 from ensembench.outcomes import LearningCurve
 from ensembench.probes import SAMPLE_ROWS
 from ensembench.report.families import BAGGED, family_of
 from ensembench.report.figures import canvas
 from ensembench.report.figures.canvas import ACCENT, DASHED, INK, MUTED, Chart, Key, Sheet
-from ensembench.stats.evaluation import BASELINE, Curve, Evaluation
+from ensembench.stats.evaluation import Curve, Evaluation
 from ensembench.stats.resampling import mean_of_defined
 from ensembench.stats.wording import listed, number
 

@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ensembench.arrays import Array
+from ensembench.config.base import BASELINE
 from ensembench.metrics import METRICS
 from ensembench.report.families import FAMILIES, family_of
 from ensembench.report.figures import canvas
 from ensembench.report.figures.canvas import DASHED, MUTED, SMALL, Chart, Key, Sheet
-from ensembench.stats.evaluation import BASELINE, Evaluation, Standing
+from ensembench.stats.evaluation import Evaluation, Standing
 from ensembench.stats.wording import listed, number
 
 MAX_DOTS = 60
