@@ -1,5 +1,6 @@
-"""What release 0.1.0 stored still opens. `released/` is its output for a small study: never remake it."""
+"""What release 0.1.0 stored still opens. `released/` is its output for small studies: never remake it."""
 
+import json
 import shutil
 import warnings
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 import ensembench
 
 RELEASED = Path(__file__).with_name("released")
+MODELS = RELEASED / "format_1_models"
 
 
 @pytest.fixture
@@ -30,11 +32,23 @@ def test_stored_results_open_whole(folder):
         assert hits.groupby(predictions.split).mean().mean() == pytest.approx(mean)
 
 
-def test_an_exported_model_predicts_as_it_did(folder):
-    expected = pd.read_csv("predictions.csv")
+def load_model(path):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # scikit-learn notes that another of its versions wrote the file.
-        model = joblib.load("model.joblib")
+        return joblib.load(path)
+
+
+def test_an_exported_model_predicts_as_it_did(folder):
+    expected = pd.read_csv("predictions.csv")
+    model = load_model("model.joblib")
     rows = pd.read_csv("rows.csv")
     assert model.predict(rows).tolist() == expected.prediction.tolist()
     np.testing.assert_allclose(model.predict_proba(rows), expected.iloc[:, 1:], atol=1e-5)
+
+
+@pytest.mark.parametrize(("name", "expected"), json.loads((MODELS / "expected.json").read_text()).items())
+def test_every_exported_combiner_and_family_predicts_as_it_did(name, expected):
+    model, rows = load_model(MODELS / f"{name}.joblib"), pd.read_csv(MODELS / "rows.csv")
+    assert model.predict(rows).tolist() == pytest.approx(expected["predict"], abs=1e-5)
+    if "predict_proba" in expected:
+        np.testing.assert_allclose(model.predict_proba(rows), expected["predict_proba"], atol=1e-5)
