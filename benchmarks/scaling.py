@@ -23,7 +23,8 @@ from threadpoolctl import threadpool_limits
 
 from ensembench.config.base import ANALYSES
 from ensembench.config.dataset import SplitSettings, TableSettings
-from ensembench.config.kinds import ENSEMBLE_KINDS, MODEL_KINDS
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.kinds import MODEL_KINDS
 from ensembench.config.models import EnsembleSettings, ModelSettings
 from ensembench.config.recipes import make_mix, make_recipe
 from ensembench.data.prepare import prepare

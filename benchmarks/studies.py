@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 from harness import CORES, HERE, SHARED, Usage, fresh_folder, measure
 
-from ensembench.config.kinds import ENSEMBLE_KINDS
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.load import read_yaml
 
 

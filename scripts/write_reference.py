@@ -11,7 +11,8 @@ from pydantic_core import PydanticUndefined
 
 from ensembench.cli import build_parser
 from ensembench.config.dataset import DatasetSettings, SplitSettings
-from ensembench.config.kinds import ENCODINGS, ENSEMBLE_KINDS, MODEL_KINDS, ModelKind
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.kinds import ENCODINGS, MODEL_KINDS, ModelKind
 from ensembench.config.models import EnsembleSettings, ModelSettings, Range, TuneSettings
 from ensembench.config.schema import json_schema
 from ensembench.config.study import AnalysisSettings, Study

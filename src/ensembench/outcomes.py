@@ -1,11 +1,14 @@
 """What a model or an ensemble leaves behind on one split."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from ensembench.arrays import Array
 
 Status = Literal["ok", "failed", "timeout", "not_applicable"]
+Sigmoid = tuple[float, float]
+"""The slope and intercept that turn an SVM's decision values into log-odds."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,17 @@ class Prediction:
     def take(self, rows: Array | slice) -> "Prediction":
         scores = None if self.scores is None else self.scores[rows]
         return Prediction(self.point[rows], scores, self.probabilistic)
+
+
+def join_predictions(parts: Sequence[Prediction]) -> Prediction:
+    import numpy as np  # Here, because planning imports this module.
+
+    scores = [part.scores for part in parts if part.scores is not None]
+    return Prediction(
+        np.concatenate([part.point for part in parts]),
+        np.concatenate(scores) if len(scores) == len(parts) else None,
+        all(part.probabilistic for part in parts),
+    )
 
 
 @dataclass(frozen=True)
@@ -61,11 +75,14 @@ class Outcome:
     fit_seconds: float = 0.0
     """Its own time, without its members'."""
     predict_seconds: float = 0.0
+    averaging_seconds: float = 0.0
+    """What `averaged` adds to the time to predict."""
     rows_learnt: int = 0
     """Rows that the model, or the ensemble's own part, learnt from. 0 for a plain vote."""
     out_of_bag: float | None = None
     """Accuracy or R² on out-of-bag rows, of the model or of the blender."""
     stopping: StoppingCurve | None = None
+    sigmoid: Sigmoid | None = None
     growth: Growth | None = None
     members: tuple[int, ...] = ()
     """Positions, among an ensemble's members or a tuned model's candidates, of those that could be used."""

@@ -1,8 +1,9 @@
 """Everything that was run on one dataset, gathered for scoring."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
+from ensembench.config.base import Role
 from ensembench.data.table import Table
 from ensembench.outcomes import Analysis, Outcome
 from ensembench.splits.split import Split
@@ -14,9 +15,7 @@ class Entry:
 
     name: str
     kind: str
-    role: Literal["baseline", "single", "learner", "combiner"]
-    """`single` is one model, such as a tree or an SVM; `learner` an ensemble that is fitted as a whole,
-    such as a forest; `combiner` a vote or a stack of other entries."""
+    role: Role
     outcomes: tuple[Outcome, ...]
     """One per split. An entry is scored only when all are ok."""
     fit_seconds: tuple[float, ...]

@@ -23,7 +23,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ensembench.config.kinds import ENSEMBLE_KINDS
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.models import EnsembleSettings
 from ensembench.config.recipes import Mix, make_mix
 from ensembench.ensembles.combine import run_ensemble

@@ -78,6 +78,19 @@ def test_predict_fits_only_what_its_model_needs_and_only_once(project):
     assert project.fits() == []
 
 
+def test_a_stack_learns_from_the_study_so_that_its_members_get_all_rows_and_one_more_fit(project):
+    tuned = {"kind": "mine.Noted", "params": {"tag": "t"}, "tune": {"grid": {"max_depth": [1, 2, 3]}}}
+    project.study(models=project.noted("a") | {"t": tuned}, ensembles={"stack": {"kind": "stacking"}})
+    project.snakemake()
+    project.fits()
+    project.write("a.fault", "assert len(X) == 150")
+    project.write("t.fault", "assert len(X) == 150")
+    for model in ("stack", "a", "t"):
+        project.ensembench("export", "config/config.yaml", "--output", "m.joblib", "--model", model)
+        assert "150 of 150" in (project / "m.joblib.md").read_text()
+    assert project.fits() == ["a", "t"]
+
+
 def test_an_edited_config_is_never_overwritten(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_config("t", "t.csv", None, {"target": "a"})

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from ensembench.config.kinds import ENSEMBLE_KINDS, MODEL_KINDS
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.kinds import MODEL_KINDS
 
 FILES = {"index.html", "report.md", "leaderboard.csv", "scores.csv", "comparisons.csv", "findings.csv"}
 
@@ -155,3 +156,38 @@ def test_analyses_reach_the_report_and_changing_one_dataset_redraws_only_its_fig
     project.study(datasets=datasets, models=models, analyses=analyses)
     project.snakemake()
     assert len(set((project / "results/s/draw").iterdir()) - drawn) == 1
+
+
+def test_inner_folds_as_jobs_of_their_own_change_no_score_and_are_fitted_once(new_project):
+    shared, whole = new_project(), new_project()
+    study = {
+        "split": {"test": 0.1, "validation": "out_of_fold"},
+        "models": shared.noted("a") | {"mlp": {"kind": "mlp", "params": {"max_iter": 3}}},
+        "ensembles": {"stack": {"kind": "stacking"}},
+    }
+    # A timeout keeps a split's fits in one job.
+    for project, limit in ((shared, {}), (whole, {"timeout": 600})):
+        project.study(**study, **limit)
+        project.add_table(rows=40_000)
+        project.snakemake()
+        assert project.fits() == ["a"] * 4
+    assert len(list((shared / "logs/s/inner_fit").rglob("*.log"))) == 6
+    assert not (whole / "logs/s/inner_fit").exists()
+    assert shared.report()["scores.csv"] == whole.report()["scores.csv"]
+    shared.study(**study | {"ensembles": {}})
+    shared.snakemake()
+    assert shared.fits() == []
+
+
+@pytest.mark.slow
+def test_a_failed_inner_fold_fails_its_model_until_the_next_run(project):
+    project.study(split={"test": 0.1, "validation": "out_of_fold"})
+    project.add_table(rows=40_000)
+    project.write("a.fault", "raise ValueError('no good')")
+    assert "no good" in project.snakemake(ok=False)
+    assert project.table("leaderboard").set_index("model").status["a"] == "failed"
+    (project / "a.fault").unlink()
+    project.snakemake()
+    project.fits()
+    assert "same predictions" in project.ensembench("verify", "config/config.yaml")
+    assert project.fits() == ["a"] * 4

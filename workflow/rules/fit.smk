@@ -1,3 +1,21 @@
+rule inner_fit:
+    """Fit a slow model on one inner fold, so that cores can share its work on a split."""
+    input:
+        bridge.needs("inner_fit"),
+    output:
+        bridge.output("inner_fit"),
+    log:
+        bridge.log("inner_fit"),
+    priority: bridge.priority("inner_fit")
+    group:
+        bridge.group("inner_fit")
+    resources:
+        mem_mb=bridge.megabytes("inner_fit"),
+        runtime=bridge.minutes("inner_fit"),
+    run:
+        bridge.dispatch(output, threads, log)
+
+
 rule fit:
     """Fit a model on a batch of splits, and store its predictions."""
     input:
@@ -46,6 +64,7 @@ rule finalise:
     priority: bridge.priority("finalise")
     group:
         bridge.group("finalise")
+    threads: bridge.threads("finalise")
     resources:
         mem_mb=bridge.megabytes("finalise"),
         runtime=bridge.minutes("finalise"),

@@ -54,7 +54,7 @@ def _entry(order: EvaluateOrder, name: str, outcomes: Outcomes) -> Entry:
         fit_seconds=tuple(sum(_fits(order, name, outcomes, split).values()) for split in splits),
         predict_seconds=tuple(_predict_seconds(order, name, outcomes, split) for split in splits),
         members=contender.members,
-        tuned=contender.role != "combiner" and contender.mix is not None,
+        tuned=contender.is_tuned,
         sweep=contender.model if contender.swept else None,
         swept=contender.swept,
     )
@@ -78,8 +78,8 @@ def _predict_seconds(order: EvaluateOrder, name: str, outcomes: Outcomes, split:
     weights = (
         outcome.weights if outcome.weights and contender.kind != "stacking" else [1.0] * len(outcome.members)
     )
-    return outcome.predict_seconds + sum(
-        _predict_seconds(order, contender.members[position], outcomes, split)
-        for position, weight in zip(outcome.members, weights, strict=True)
-        if weight
-    )
+    used = [contender.members[at] for at, weight in zip(outcome.members, weights, strict=True) if weight]
+    seconds = outcome.predict_seconds + sum(_predict_seconds(order, own, outcomes, split) for own in used)
+    if contender.mix and contender.mix.traits.averages:
+        seconds += sum(outcomes[own][split].averaging_seconds for own in used)
+    return seconds

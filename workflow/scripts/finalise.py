@@ -1,30 +1,45 @@
-"""Fit one model, or learn one ensemble, on all rows."""
+"""Fit one model on all rows, or put one ensemble together from such fits."""
 
-from ensembench.models.member import Member
-from ensembench.outcomes import Pickled
-from ensembench.plan.orders import FinalOrder
+from collections.abc import Mapping, Sequence
+
+from ensembench.outcomes import Outcome, Pickled
+from ensembench.plan.orders import FinalOrder, Stored
 from ensembench.plan.task import ONLY_FILE
-from ensembench.serving.final import fit_combination, fit_model, pack, unpack
-from ensembench.splits.final import final_split
-from ensembench.stored import load_results, load_table
+from ensembench.serving.final import choose, combine, fit_on_all_rows, pack, pool_validation, unpack
+from ensembench.stored import at_size, load_results, load_splits, load_table
 
 
 def run(order: FinalOrder, threads: int) -> tuple[Pickled]:
-    table = load_table(order.table)
-    split = final_split(table, order.settings, order.seed)
-    if order.recipe:
-        return (pack(fit_model(order.recipe, table, split, threads)),)
-    assert order.mix is not None
-    stored = {member: load_results(member.series, ONLY_FILE, Pickled)[0] for member in order.members}
-    usable = [member for member, result in stored.items() if result.status == "ok"]
-    for member, result in stored.items():
-        if result.status != "ok" and not (order.mix.lenient and usable):
-            return (Pickled(result.status, f"its member {member.name} could not be fitted: {result.reason}"),)
-    candidates = [unpack(stored[member])[member.position] for member in usable]
-    final = fit_combination(order.mix, candidates, table, split)
-    if order.mix.kind == "tuned" and isinstance(final, Member) and not order.is_evidence and not split.inner:
-        # The choice is made, so the validation rows can be learnt from too.
-        chosen = next(number for number, candidate in enumerate(candidates) if candidate is final)
-        whole = final_split(table, order.settings.model_copy(update={"validation": 0}), order.seed)
-        final = fit_model(final.fitted.recipe, table, whole, threads)[usable[chosen].position]
-    return (pack([final]),)
+    table, mix = load_table(order.data.table), order.mix
+    if mix is None:
+        return (pack(fit_on_all_rows(order.recipes[0], table, order.settings, order.seed, threads)),)
+    finals = {own.name: load_results(own.series, ONLY_FILE, Pickled) for own in order.members}
+    scored = {own.name: _outcomes(own, order.files) for own in order.scored}
+    members = order.members or order.scored
+    faults = _faults(scored, "in the study's last run") | _faults(finals, "on all rows")
+    usable = [own for own in members if own.name not in faults]
+    if faults and not (mix.lenient and usable):
+        return (next(iter(faults.values())),)
+    splits = load_splits(order.data.splits)
+    pool = pool_validation(splits, [scored[own.name] for own in usable]) if scored else None
+    if pool and order.recipes:
+        chosen = usable[choose(mix, pool, table)]
+        sizes = fit_on_all_rows(
+            order.recipes[members.index(chosen)], table, order.settings, order.seed, threads
+        )
+        return (pack([sizes[chosen.position]]),)
+    fitted = [unpack(finals[own.name][0])[own.position] for own in usable]
+    return (pack([combine(mix, fitted, pool, table)]),)
+
+
+def _outcomes(member: Stored, files: Sequence[str]) -> list[Outcome]:
+    return [at_size(load_results(member.series, file, Outcome), member.position) for file in files]
+
+
+def _faults(results: Mapping[str, Sequence[Outcome | Pickled]], where: str) -> dict[str, Pickled]:
+    return {
+        name: Pickled(result.status, f"its member {name} did not fit {where}: {result.reason}")
+        for name, own in results.items()
+        for result in own
+        if result.status != "ok"
+    }

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensembench.arrays import Array
+from ensembench.config.base import IMBALANCED_SHARE
 from ensembench.config.shape import Shape
 from ensembench.data.table import Table
 from ensembench.models.encoder import MAX_ONE_HOT
@@ -17,13 +18,11 @@ from ensembench.store import archive
 from ensembench.store.files import digest
 from ensembench.stored import load_table
 
-DOMINANT_SHARE = 0.8
-
 
 def run(order: SplitOrder, threads: int) -> dict[str, Any]:
     table = load_table(order.table)
     splits = make_splits(table, order.settings, order.seed)
-    levels = [0 if feature.levels is None else len(feature.levels) for feature in table.features]
+    levels = table.levels
     columns, encoded = len(levels), sum(min(max(count, 1), MAX_ONE_HOT) for count in levels)
     arrays = (table.values, table.target, table.weights, table.groups, table.times)
     manifest = Manifest(
@@ -46,7 +45,7 @@ def _default_metric(table: Table) -> str:
     if table.task == "regression":
         return "rmse"
     labels = table.target[: len(table.target) - table.fixed_test_rows]
-    return "roc_auc" if np.bincount(labels).max() > DOMINANT_SHARE * len(labels) else "accuracy"
+    return "roc_auc" if np.bincount(labels).max() > IMBALANCED_SHARE * len(labels) else "accuracy"
 
 
 def _split_digest(split: Split) -> str:

@@ -14,7 +14,7 @@ from ensembench.splits.split import Split
 
 def refit(recipe: Recipe, table: Table, split: Split, seed: int) -> list[Fitted]:
     """One model, or one for each size of a sweep."""
-    alone = replace(split, validation=split.validation[:0], inner=())
+    alone = replace(split, validation=split.validation[:0])
     return [member.fitted for member in fit_members(recipe, table, alone, context_for(table, seed))]
 
 

@@ -9,6 +9,11 @@ from ensembench.errors import suggest
 
 BASELINE = "baseline"
 """The name of the constant model that is part of every study."""
+IMBALANCED_SHARE = 0.8
+"""Where one class holds more of the rows, accuracy says little."""
+Role = Literal["baseline", "single", "learner", "combiner"]
+"""`single` is one model, such as a tree or an SVM; `learner` an ensemble that is fitted as a whole,
+such as a forest; `combiner` a vote or a stack of other entries."""
 Task = Literal["classification", "regression"]
 ClassificationMetric = Literal["accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "log_loss", "brier"]
 RegressionMetric = Literal["rmse", "mae", "r2"]

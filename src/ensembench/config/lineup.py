@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ensembench.config.kinds import ENSEMBLE_KINDS, MODEL_KINDS
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.kinds import MODEL_KINDS
 from ensembench.config.models import EnsembleSettings, ModelSettings
 from ensembench.config.recipes import make_recipe
 from ensembench.config.shape import Shape

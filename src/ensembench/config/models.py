@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, m
 
 from ensembench.config.base import Section, invalid
 from ensembench.config.dataset import Names
-from ensembench.config.kinds import ENSEMBLE_KINDS, MODEL_KINDS, model_kind
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.kinds import MODEL_KINDS, model_kind
 from ensembench.errors import suggest
 
 MAX_CANDIDATES = 5000

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ensembench.config.base import Task
-from ensembench.config.kinds import ENSEMBLE_KINDS, TUNED, Encoding, EnsembleKind, model_kind
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS, TUNED, EnsembleKind
+from ensembench.config.kinds import Encoding, model_kind
 from ensembench.config.models import EnsembleSettings, LearnerSettings
 from ensembench.config.shape import Shape
 

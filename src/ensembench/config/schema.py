@@ -3,7 +3,8 @@
 import json
 
 from ensembench.config.base import ANALYSES
-from ensembench.config.kinds import ENSEMBLE_KINDS, MODEL_KINDS
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.kinds import MODEL_KINDS
 from ensembench.config.study import Study
 
 

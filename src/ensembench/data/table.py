@@ -52,5 +52,10 @@ class Table:
     """Each row's position among the data rows of its file."""
     findings: tuple[Finding, ...] = ()
 
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """Each feature's count of categories, or 0 for a number."""
+        return tuple(0 if own.levels is None else max(len(own.levels), 1) for own in self.features)
+
     def weights_of(self, rows: Array) -> Array | None:
         return None if self.weights is None else self.weights[rows]

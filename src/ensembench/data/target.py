@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ensembench.arrays import Array
-from ensembench.config.base import Task
+from ensembench.config.base import IMBALANCED_SHARE, Task
 from ensembench.data import limits
 from ensembench.data.cells import labels
 from ensembench.data.cells.text import Cells, as_text, counted, filled, listed, without_markers
@@ -16,7 +16,6 @@ from ensembench.errors import SettingError
 
 MOST_NUMBERED_CLASSES = 10
 RARE_CLASS_ROWS = 10
-IMBALANCED_SHARE = 0.8
 FEW_ROWS = 100
 _LABEL_NAME = re.compile(r"(?i)(^|[\W_])(class|label|category|type|species|cluster)([\W_]?(id|code))?$")
 

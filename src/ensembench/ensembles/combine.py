@@ -6,20 +6,19 @@ from pkgutil import resolve_name
 from typing import TypeVar
 
 from ensembench import probes
+from ensembench.arrays import Array
 from ensembench.config.recipes import Mix
 from ensembench.data.table import Table
 from ensembench.ensembles.contract import Combiner, Evidence
 from ensembench.errors import NotApplicableError
 from ensembench.metrics import score_all
 from ensembench.models.fitted import mean_prediction
-from ensembench.models.record import Stopwatch
+from ensembench.models.stopwatch import Stopwatch
 from ensembench.outcomes import Outcome, Prediction
 from ensembench.splits.split import Split
 
 T = TypeVar("T")
 
-AVERAGING_KINDS = ("stacking", "greedy")
-"""Out of fold, these take each member's mean with its inner models, where it has kept them."""
 MAX_MEMBERS_LEFT_OUT = 20
 MAX_REFITTED_VALUES = 40_000
 
@@ -50,9 +49,9 @@ def _suits(mix: Mix, member: Outcome) -> bool:
     return given.probabilistic if mix.traits.needs == "probabilities" else given.scores is not None
 
 
-def evidence_of(mix: Mix, members: Sequence[Outcome], table: Table, split: Split) -> Evidence:
+def evidence_of(mix: Mix, members: Sequence[Outcome], table: Table, rows: Array, seed: int) -> Evidence:
     predictions = [member.predictions["validation"] for member in members] if mix.learns else []
-    return Evidence(table, split.validation, predictions, len(members), split.seed)
+    return Evidence(table, rows, predictions, len(members), seed)
 
 
 def run_ensemble(
@@ -61,7 +60,7 @@ def run_ensemble(
     """With `explains`, also score the ensemble without each member in turn."""
     usable = usable_members(mix, candidates)
     members = [candidates[number] for number in usable]
-    evidence = evidence_of(mix, members, table, split)
+    evidence = evidence_of(mix, members, table, split.validation, split.seed)
     stopwatch = Stopwatch()
     combiner = learn(mix, evidence)
     fit_seconds = stopwatch.lap()
@@ -73,9 +72,8 @@ def run_ensemble(
         )
 
     def outputs(rows: str) -> list[Prediction]:
-        averages = mix.kind in AVERAGING_KINDS
         return [
-            member.averaged[rows] if averages and member.averaged else member.predictions[rows]
+            member.averaged[rows] if mix.traits.averages and member.averaged else member.predictions[rows]
             for member in members
         ]
 

@@ -8,7 +8,7 @@ import numpy as np
 from ensembench.arrays import Array
 from ensembench.config.recipes import Mix
 from ensembench.ensembles.contract import Evidence
-from ensembench.models.fit import Context, context_for, fit, wants_held_rows
+from ensembench.models.fit import Context, fit, wants_held_rows
 from ensembench.models.fitted import Fitted
 from ensembench.models.out_of_bag import out_of_bag
 from ensembench.models.rows import Rows
@@ -45,7 +45,7 @@ def stacking(mix: Mix, evidence: Evidence) -> Stack:
     levels = tuple(evidence.classes if are_labels[owner] else 0 for owner in owners)
     if mix.passthrough:
         blocks.append(table.values[evidence.rows])
-        levels += context_for(table, evidence.seed).levels
+        levels += table.levels
     elif all(prediction.probabilistic for prediction in evidence.predictions):
         recipe = replace(recipe, scale=False)  # Probabilities already share one scale.
     rows, held = Rows(np.hstack(blocks, dtype=float), evidence.target, evidence.weights), None
@@ -54,8 +54,7 @@ def stacking(mix: Mix, evidence: Evidence) -> Stack:
         is_held = np.isin(evidence.rows, fold.held)
         rows, held = rows.take(np.flatnonzero(~is_held)), rows.take(np.flatnonzero(is_held))
     blender, _ = fit(recipe, rows, held, Context(levels, evidence.classes, evidence.seed))
-    groups = None if table.groups is None else table.groups[evidence.rows]
-    bag = out_of_bag(blender, rows, groups) if table.times is None else None
+    bag = out_of_bag(blender, rows, table, evidence.rows)
     return Stack(
         blender, on_labels, mix.passthrough, _reliance(blender, rows, owners), bag.score if bag else None
     )

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 
 from ensembench.arrays import Array
 from ensembench.models.rows import Rows
+from ensembench.outcomes import Sigmoid
 
 
 @dataclass(frozen=True)
@@ -17,11 +18,15 @@ class CalibratedSvm:
     slope: float
     intercept: float
 
+    @property
+    def sigmoid(self) -> Sigmoid:
+        return self.slope, self.intercept
+
     def predict_proba(self, values: Array) -> Array:
         return np.exp(_log_probabilities(self.svm.decision_function(values), self.slope, self.intercept))
 
 
-def fit_sigmoid(decisions: Array, held: Rows) -> tuple[float, float]:
+def fit_sigmoid(decisions: Array, held: Rows) -> Sigmoid:
     """The slope and, for two classes, the intercept that give held rows the least log loss."""
     binary = decisions.ndim == 1
     rows = np.arange(len(held))

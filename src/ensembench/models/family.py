@@ -10,7 +10,7 @@ import numpy as np
 from ensembench.arrays import Array
 from ensembench.config.recipes import Recipe
 from ensembench.models.rows import Rows
-from ensembench.outcomes import StoppingCurve
+from ensembench.outcomes import Sigmoid, StoppingCurve
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Lesson:
     seed: int
     threads: int
     records_train: bool
-    siblings: Sequence[Any] = ()
-    """Out of fold, the estimators that were fitted on the inner folds."""
+    sigmoids: Sequence[Sigmoid] = ()
+    """Out of fold, the inner folds' calibrations, in place of held rows."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,16 @@ def family_of(recipe: Recipe) -> Family:
 
 
 def stopping_curve(
-    loss: str, held_out: Sequence[float] | Array, train: Sequence[float] | Array | None
+    measure: str,
+    held_out: Sequence[float] | Array,
+    train: Sequence[float] | Array | None,
+    is_maximised: bool = False,
 ) -> StoppingCurve:
-    losses = np.asarray(held_out, dtype=float)
+    sign, loss = (-1, f"negated {measure}") if is_maximised else (1, measure)
+    losses = sign * np.asarray(held_out, dtype=float)
     best = int(np.argmin(np.nan_to_num(losses, nan=np.inf))) + 1
     return StoppingCurve(
-        loss.replace("_", " "), losses, None if train is None else np.asarray(train, float), best
+        loss.replace("_", " "), losses, None if train is None else sign * np.asarray(train, float), best
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ensembench.config.base import BASELINE
 from ensembench.config.models import LearnerSettings
 from ensembench.config.named_params import as_fitted
 from ensembench.config.recipes import Recipe, make_recipe
@@ -14,7 +15,7 @@ from ensembench.models.encoder import learn_encoder
 from ensembench.models.family import Lesson, family_of
 from ensembench.models.fitted import Fitted, TargetCoding
 from ensembench.models.rows import Rows
-from ensembench.outcomes import StoppingCurve
+from ensembench.outcomes import Sigmoid, StoppingCurve
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,7 @@ class Context:
 
 
 def context_for(table: Table, seed: int, threads: int = 1, records_train: bool = False) -> Context:
-    levels = tuple(0 if feature.levels is None else max(len(feature.levels), 1) for feature in table.features)
-    return Context(levels, len(table.classes), seed, threads, records_train)
+    return Context(table.levels, len(table.classes), seed, threads, records_train)
 
 
 def wants_held_rows(recipe: Recipe) -> bool:
@@ -39,7 +39,7 @@ def wants_held_rows(recipe: Recipe) -> bool:
 
 
 def fit(
-    recipe: Recipe, rows: Rows, held: Rows | None, context: Context, siblings: Sequence[Fitted] = ()
+    recipe: Recipe, rows: Rows, held: Rows | None, context: Context, sigmoids: Sequence[Sigmoid] = ()
 ) -> tuple[Fitted, StoppingCurve | None]:
     """Fit on `rows`. `held` serves only to stop early or to calibrate."""
     estimator = build(recipe, context.seed)
@@ -47,9 +47,10 @@ def fit(
         rows = rows.take(np.flatnonzero(rows.weights))
     if (rows.target == rows.target[0]).all():
         # Most libraries refuse a single class, and nothing but a constant can be learnt from it.
-        recipe = make_recipe(LearnerSettings(kind="baseline"), recipe.task)
+        recipe = make_recipe(LearnerSettings(kind=BASELINE), recipe.task)
         estimator = build(recipe, context.seed)
-    encoder = learn_encoder(rows.values, context.levels, *choose_encoding(recipe, estimator))
+    levels = () if recipe.kind == BASELINE else context.levels  # A constant reads no column.
+    encoder = learn_encoder(rows.values, levels, *choose_encoding(recipe, estimator))
     coding = _target_coding(recipe, rows, context.classes)
     seen = [] if coding.seen is None else coding.seen.tolist()
     if (numbered := as_fitted(recipe, seen, encoder.origins().tolist())) != recipe:
@@ -69,7 +70,7 @@ def fit(
         context.seed,
         context.threads,
         context.records_train,
-        [sibling.estimator for sibling in siblings],
+        sigmoids,
     )
     np.random.seed(context.seed)  # noqa: NPY002 - for a user's estimator that draws from NumPy's global stream.
     estimator, curve = family_of(recipe).fit(estimator, lesson)

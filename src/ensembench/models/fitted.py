@@ -110,11 +110,3 @@ def mean_prediction(predictions: Sequence[Prediction], classes: int) -> Predicti
 
 def scores_or_votes(prediction: Prediction, classes: int) -> Array:
     return np.eye(classes)[prediction.point] if prediction.scores is None else prediction.scores
-
-
-def join_predictions(parts: list[Prediction]) -> Prediction:
-    point = np.concatenate([part.point for part in parts])
-    if any(part.scores is None for part in parts):
-        return Prediction(point)
-    scores = np.concatenate([part.scores for part in parts if part.scores is not None])
-    return Prediction(point, scores, all(part.probabilistic for part in parts))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ensembench.arrays import Array
+from ensembench.data.table import Table
 from ensembench.metrics import score
 from ensembench.models.fitted import Fitted, from_probabilities
 from ensembench.models.rows import Rows
@@ -24,12 +25,14 @@ class OutOfBag:
     """Whether enough trees vote on enough rows for it to stand in for inner folds."""
 
 
-def out_of_bag(fitted: Fitted, rows: Rows, groups: Array | None) -> OutOfBag | None:
-    """For the rows that `fitted` learnt from. None unless it drew bootstrap samples."""
+def out_of_bag(fitted: Fitted, rows: Rows, table: Table, positions: Array) -> OutOfBag | None:
+    """For the rows that `fitted` learnt from, at `positions` of the table. None without bootstrap samples."""
     bag, coding = fitted.estimator, fitted.coding
     if fitted.recipe.family != "bagged" or not bag.bootstrap:
         return None
-    groups = np.arange(len(rows)) if groups is None else groups
+    if table.times is not None:
+        return None  # In time order, a row's out-of-bag trees have seen its future.
+    groups = np.arange(len(rows)) if table.groups is None else table.groups[positions]
     drawn_from = groups if rows.weights is None else groups[rows.weights > 0]
     encoded = fitted.encoder.transform(rows.values)
     totals = np.zeros((len(rows), 1 if coding.seen is None else len(coding.seen)))

@@ -20,5 +20,5 @@ class Rows:
         return Rows(self.values[positions], self.target[positions], weights)
 
 
-def all_rows(table: Table) -> Rows:
-    return Rows(table.values, table.target, table.weights)
+def rows_of(table: Table, positions: Array) -> Rows:
+    return Rows(table.values, table.target, table.weights).take(positions)

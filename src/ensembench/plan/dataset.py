@@ -1,5 +1,6 @@
 """The tasks of one dataset after the audit: fits, ensembles, analyses, scores and figures."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ensembench.config.base import BASELINE
@@ -15,6 +16,7 @@ from ensembench.plan.orders import (
     DrawOrder,
     EvaluateOrder,
     FitOrder,
+    InnerFitOrder,
     Stored,
 )
 from ensembench.plan.roster import Contender, make_roster
@@ -67,9 +69,7 @@ class DatasetPlan:
 
     def _claim(self, rule: str, contender: Contender, made_by: Fingerprint, *settings: object) -> str | None:
         """Record where a contender is stored. Returns the series, unless another contender has the same."""
-        series = self.layout.series(
-            rule, f"{contender.kind[-60:]}-{made_by.key(self.manifest.table, *settings)}"
-        )
+        series = self.layout.series(rule, contender.folder(made_by.key(self.manifest.table, *settings)))
         self.stored[contender.name] = Stored(contender.name, series, contender.position)
         self.versions |= made_by.versions
         self._ingredients[contender.name] = {
@@ -89,13 +89,15 @@ class DatasetPlan:
     def _plan_fits(self, contender: Contender) -> None:
         recipe = contender.recipe
         assert recipe is not None
-        made_by = self.fingerprints.of_recipe(recipe, "workflow/scripts/fit.py")
+        made_by = self.fingerprints.of_recipe(recipe, "workflow/scripts/*fit.py")
         if series := self._claim("fit", contender, made_by, recipe):
             seconds = resources.fit_seconds(recipe, self.manifest)
             megabytes = resources.fit_megabytes(recipe, self.manifest)
-            threads = resources.fit_threads(recipe, self.manifest)
-            self.tasks += [
-                Task(
+            threads = resources.fit_threads(recipe, self.manifest, fits=len(self.files))
+            # A timeout covers a whole split, which only a single job can keep to.
+            shares_folds = resources.shares_inner_folds(recipe, self.manifest) and not contender.timeout
+            for split, file in enumerate(self.files):
+                task = Task(
                     "fit",
                     series,
                     file,
@@ -108,17 +110,34 @@ class DatasetPlan:
                     timeout=contender.timeout,
                     batch=split // resources.splits_per_job(seconds),
                 )
-                for split, file in enumerate(self.files)
-            ]
+                self.tasks += self._with_inner_fits(task) if shares_folds else [task]
+
+    def _with_inner_fits(self, whole: Task) -> list[Task]:
+        """A long fit as one job for each inner fold and one for the rest, which cores can share."""
+        order, folds = whole.order, range(self.manifest.inner_folds)
+        series = self.layout.series("inner_fit", f"{Path(whole.series).name}-{order.split}")
+        paths = tuple(Path(series, f"{fold}.npz") for fold in folds)
+        part = replace(whole, seconds=whole.seconds / (len(folds) + 1), threads=1)
+        own = replace(part, order=replace(order, folds=paths), needs=(series,))
+        return [
+            replace(
+                part,
+                rule="inner_fit",
+                series=series,
+                file=path.name,
+                order=InnerFitOrder(order.data, order.split, order.recipe, fold),
+                batch=fold,
+                serves=own,
+            )
+            for fold, path in zip(folds, paths, strict=True)
+        ] + [own]
 
     def _plan_combination(self, contender: Contender) -> None:
         mix = contender.mix
         assert mix is not None
         members = tuple(self.stored[member] for member in contender.members)
         made_by = self.fingerprints.of_recipe(mix.blender, "ensembles/*.py", "workflow/scripts/combine.py")
-        if series := self._claim(
-            "combine", contender, made_by, mix, [_identity(member) for member in members]
-        ):
+        if series := self._claim("combine", contender, made_by, mix, [member.identity for member in members]):
             seconds = resources.combine_seconds(mix, self.manifest, len(members))
             needs = tuple(dict.fromkeys(member.series for member in members))
             self.tasks += [
@@ -159,7 +178,7 @@ class DatasetPlan:
         made_by = self.fingerprints.of_recipe(recipe, *code)
         metric = "" if analysis == "bias_variance" else self.roster.metric
         key = made_by.key(self.manifest.table, self.manifest.splits, recipe, metric, repeats)
-        series = self.layout.series(analysis, f"{contender.kind[-60:]}-{key}")
+        series = self.layout.series(analysis, contender.folder(key))
         if self._if_new(series):
             fits = repeats or FITS_PER_ANALYSIS
             self.tasks.append(
@@ -226,8 +245,3 @@ class DatasetPlan:
         ]
         self.tasks += tasks
         return tasks
-
-
-def _identity(member: Stored) -> tuple[str, int]:
-    """A member without its name, so that renaming one recombines nothing."""
-    return Path(member.series).name, member.position

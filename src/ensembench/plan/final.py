@@ -1,7 +1,5 @@
 """The tasks that fit one contender on all rows, for `predict` and `export`."""
 
-from dataclasses import replace
-
 from ensembench.plan import resources
 from ensembench.plan.dataset import DatasetPlan
 from ensembench.plan.orders import FinalOrder, Stored
@@ -10,43 +8,43 @@ from ensembench.plan.task import ONLY_FILE, Task
 CODE = ("splits/*.py", "serving/final.py", "workflow/scripts/finalise.py")
 
 
-def plan_final(plan: DatasetPlan, name: str, is_evidence: bool = False) -> list[Task]:
-    """The contender's own task comes last. `is_evidence` when something learns from its validation rows."""
-    contender, study = plan.roster.contenders[name], plan.study
-    recipe, mix = contender.recipe, contender.mix
-    learns = mix is not None and mix.learns
+def plan_final(plan: DatasetPlan, name: str) -> list[Task]:
+    """The contender's own task comes last."""
+    contenders, study, manifest = plan.roster.contenders, plan.study, plan.manifest
+    contender = contenders[name]
+    mix = contender.mix
+    # A tuned model fits only the candidate that it picks, so it does that within its own task.
+    own = [contenders[member] for member in contender.members] if contender.is_tuned else [contender]
+    recipes = tuple(candidate.recipe for candidate in own if candidate.recipe)
     tasks, members = [], []
-    for member in contender.members:
-        tasks += plan_final(plan, member, learns)
-        members.append(Stored(member, tasks[-1].series, plan.roster.contenders[member].position))
+    for member in () if recipes else contender.members:
+        tasks += plan_final(plan, member)
+        members.append(Stored(member, tasks[-1].series, contenders[member].position))
+    scored = tuple(plan.stored[member] for member in contender.members) if mix and mix.learns else ()
     settings = study.split_for(study.datasets[plan.name])
-    if not (is_evidence or learns):
+    if settings.validation != "out_of_fold":
         settings = settings.model_copy(update={"validation": 0})
     made_by = plan.fingerprints.of_recipe(
-        mix.blender if mix else recipe, *CODE, *["ensembles/*.py"] * bool(mix)
+        recipes[0] if recipes else mix.blender if mix else None, *CODE, *["ensembles/*.py"] * bool(mix)
     )
     key = made_by.key(
-        plan.manifest.table,
-        [settings.validation, settings.inner_folds, study.seed, recipe, mix, is_evidence],
-        [replace(member, name="") for member in members],
+        manifest.table,
+        [settings.validation, settings.inner_folds, study.seed, recipes, mix],
+        [stored.identity for stored in (*members, *scored)],
+        plan.files if scored else (),
     )
-    if recipe:
-        seconds, megabytes = (
-            resources.fit_seconds(recipe, plan.manifest),
-            resources.fit_megabytes(recipe, plan.manifest),
-        )
-    else:
-        seconds, megabytes = max(task.seconds for task in tasks), max(task.megabytes for task in tasks)
+    megabytes = [resources.fit_megabytes(recipe, manifest) for recipe in recipes]
     task = Task(
         "finalise",
-        plan.layout.series("finalise", f"{contender.kind[-60:]}-{key}"),
+        plan.layout.series("finalise", contender.folder(key)),
         ONLY_FILE,
         f"{name} on all of {plan.name}",
-        FinalOrder(plan.data.table, settings, study.seed, recipe, mix, tuple(members), is_evidence),
+        FinalOrder(plan.data, settings, study.seed, recipes, mix, tuple(members), scored, plan.files),
         made_by.watch,
-        tuple(member.series for member in members),
-        seconds=seconds,
-        megabytes=megabytes,
+        tuple(dict.fromkeys(stored.series for stored in (*members, *scored))),
+        seconds=max((resources.fit_seconds(recipe, manifest) for recipe in recipes), default=1),
+        megabytes=max(megabytes or [task.megabytes for task in tasks]),
+        threads=resources.fit_threads(recipes[0], manifest, fits=1) if recipes else 1,
         # It has more rows than any split had.
         timeout=contender.timeout and 2 * contender.timeout,
     )

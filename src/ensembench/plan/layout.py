@@ -7,6 +7,7 @@ RESULTS = Path("results")
 REPORTS = Path("reports")
 STATE = Path(".snakemake/ensembench")
 LOCK = Path(".snakemake/ensembench.lock")
+PASSING_RULES = ("download", "inner_fit", "report")
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,12 @@ class Layout:
 
     @property
     def state(self) -> Path:
-        """Markers that tell Snakemake of a step whose real outputs have fixed paths. They last one run."""
+        """What lasts one run: inner fits, and markers of the steps whose real outputs have fixed paths."""
         return STATE / self.study
 
     def series(self, rule: str, key: str) -> str:
         """The folder of the results that differ only in their split."""
-        return f"{self.state if rule in ('download', 'report') else self.results}/{rule}/{key}"
+        return f"{self.state if rule in PASSING_RULES else self.results}/{rule}/{key}"
 
     def output(self, rule: str) -> str:
         """A rule's output pattern."""

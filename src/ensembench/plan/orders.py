@@ -37,12 +37,27 @@ class Stored:
     series: str
     position: int
 
+    @property
+    def identity(self) -> tuple[str, int]:
+        """Without its name, so that renaming a member recombines nothing."""
+        return Path(self.series).name, self.position
+
 
 @dataclass(frozen=True)
 class FitOrder:
     data: Data
     split: int
     recipe: Recipe
+    folds: tuple[Path, ...] = ()
+    """The inner folds' outcomes, where they are jobs of their own."""
+
+
+@dataclass(frozen=True)
+class InnerFitOrder:
+    data: Data
+    split: int
+    recipe: Recipe
+    fold: int
 
 
 @dataclass(frozen=True)
@@ -99,12 +114,16 @@ class ReportOrder:
 
 @dataclass(frozen=True)
 class FinalOrder:
-    """A fit on all rows: of a recipe, or of a mix of other such fits."""
+    """A fit on all rows, or a mix of such fits."""
 
-    table: Path
+    data: Data
     settings: SplitSettings
     seed: int
-    recipe: Recipe | None
+    recipes: tuple[Recipe, ...]
+    """A model's own, or a tuned model's candidates'."""
     mix: Mix | None
     members: tuple[Stored, ...]
-    is_evidence: bool
+    """An ensemble's members, fitted on all rows."""
+    scored: tuple[Stored, ...]
+    """The members' or candidates' outcomes in the study, where the mix learns from them."""
+    files: tuple[str, ...]

@@ -50,11 +50,7 @@ def plan_preparation(study: Study, name: str, fingerprints: Fingerprints) -> Pre
     reading = fingerprints.of(["data/**/*.py", "data/bundled/*.csv", "workflow/scripts/prepare.py"], READERS)
     key = reading.key(settings.model_dump(), study.seed, [sha for sha, _ in contents])
     source = SourceOrder(settings, study.seed, layout.raw)
-    download = None
-    if needs_download(settings):
-        download = Task(
-            "download", layout.series("download", key), ONLY_FILE, name, source, place=place, seconds=60
-        )
+    downloaded = layout.series("download", key) if needs_download(settings) else None
     size = sum(path.stat().st_size for path in files) if files else 50e6
     megabytes = WORKER_MEGABYTES + int(MEMORY_PER_FILE_BYTE * size / 1e6)
     prepare = Task(
@@ -64,12 +60,15 @@ def plan_preparation(study: Study, name: str, fingerprints: Fingerprints) -> Pre
         name,
         source,
         watch=(*reading.watch, *(entry for _, watched in contents for entry in watched)),
-        needs=(download.series,) if download else (),
+        needs=(downloaded,) if downloaded else (),
         place=place,
         seconds=1 + size / 2e7,
         threads=2 if files and size > 50e6 else 1,
         megabytes=megabytes,
     )
+    download = None
+    if downloaded:
+        download = Task("download", downloaded, ONLY_FILE, name, source, place=place, serves=prepare)
     splitting = fingerprints.of(["splits/*.py", "plan/manifest.py", "workflow/scripts/split.py"], ["numpy"])
     split_settings = study.split_for(dataset)
     split = Task(

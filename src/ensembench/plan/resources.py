@@ -17,8 +17,16 @@ MOST_SPLITS_PER_JOB = 50
 
 def fit_seconds(recipe: Recipe, manifest: Manifest) -> float:
     """For one split, its inner folds included."""
+    return recipe.seconds(manifest.shape) * (1 + 0.8 * _inner_fits(recipe, manifest))
+
+
+def shares_inner_folds(recipe: Recipe, manifest: Manifest) -> bool:
+    return _inner_fits(recipe, manifest) > 0 and recipe.seconds(manifest.shape) > SECONDS_PER_JOB
+
+
+def _inner_fits(recipe: Recipe, manifest: Manifest) -> int:
     out_of_bag = recipe.family == "bagged" and recipe.params.get("bootstrap", recipe.kind != "extra_trees")
-    return recipe.seconds(manifest.shape) * (1 if out_of_bag else 1 + 0.8 * manifest.inner_folds)
+    return 0 if out_of_bag else manifest.inner_folds
 
 
 def combine_seconds(mix: Mix, manifest: Manifest, members: int) -> float:
@@ -32,10 +40,10 @@ def splits_per_job(seconds: float) -> int:
     return max(1, min(MOST_SPLITS_PER_JOB, int(SECONDS_PER_JOB / seconds)))
 
 
-def fit_threads(recipe: Recipe, manifest: Manifest) -> int:
-    """Several splits keep the cores busy by themselves, with no loss to threading."""
+def fit_threads(recipe: Recipe, manifest: Manifest, fits: int) -> int:
+    """Several fits keep the cores busy by themselves, with no loss to threading."""
     parallel = model_kind(recipe.kind).threaded and (recipe.kind != "svm" or manifest.shape.classes > 2)
-    if not parallel or len(manifest.splits) > 1:
+    if not parallel or fits > 1:
         return 1
     return max(1, min(MOST_THREADS, int(fit_seconds(recipe, manifest) / SECONDS_PER_THREAD)))
 

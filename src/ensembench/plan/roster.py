@@ -1,9 +1,9 @@
 """The models and ensembles that run on one dataset, with defaults, grids and searches expanded."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
-from ensembench.config.base import BASELINE, TASK_METRICS
+from ensembench.config.base import BASELINE, TASK_METRICS, Role
 from ensembench.config.kinds import model_kind
 from ensembench.config.lineup import default_ensembles, default_models
 from ensembench.config.models import EnsembleSettings, ModelSettings
@@ -21,7 +21,7 @@ class Contender:
 
     name: str
     kind: str
-    role: Literal["baseline", "single", "learner", "combiner"]
+    role: Role
     model: str | None = None
     """The entry under `models` that it comes from."""
     recipe: Recipe | None = None
@@ -33,6 +33,13 @@ class Contender:
     """False for a tuned model's candidates, whose test scores would invite picking by hand."""
     swept: dict[str, Any] = field(default_factory=dict)
     timeout: float | None = None
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.mix is not None and self.role != "combiner"
+
+    def folder(self, key: str) -> str:
+        return f"{self.kind[-60:]}-{key}"
 
 
 @dataclass(frozen=True)

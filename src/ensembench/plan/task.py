@@ -29,6 +29,8 @@ class Task:
     timeout: float | None = None
     batch: int = 0
     """Tasks of one series and batch share a Snakemake job, because a job costs more than a small fit."""
+    serves: "Task | None" = None
+    """The one task that it prepares for. Its result lasts one run, and is wanted only while that one is."""
 
     @property
     def output(self) -> str:

@@ -69,7 +69,12 @@ class Bridge:
 
     def priority(self, rule: str) -> Callable[[Any], int]:
         """The longest jobs go first, so that none is left to run alone at the end."""
-        return lambda wildcards: int(1000 * self._seconds(rule, wildcards))
+
+        def declared(wildcards: Any) -> int:
+            job = self._job(rule, wildcards)
+            return int(1000 * sum(task.seconds + (task.serves.seconds if task.serves else 0) for task in job))
+
+        return declared
 
     def group(self, rule: str) -> Callable[[Any], str | None]:
         """On a cluster, small jobs of one rule share an allocation."""

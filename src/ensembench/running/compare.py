@@ -1,5 +1,6 @@
 """Comparing a stored result with a fresh one. This runs in a worker."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from ensembench.store import archive
 
 def difference(task: Task) -> str | None:
     stored = archive.load(Path(task.output), tuple[Outcome, ...])
+    if task.rule == "fit":
+        task = replace(task, order=replace(task.order, folds=()))  # Its inner folds are fitted afresh too.
     for old, new in zip(stored, compute(task, 1), strict=True):
         if old.status != new.status:
             return f"it was {old.status} and is now {new.status}"

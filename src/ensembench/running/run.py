@@ -19,7 +19,7 @@ from ensembench.running.workers import Workers, WorkFailedError, WorkTimedOutErr
 from ensembench.sharing.stages import refresh_stage
 from ensembench.store import archive, retry
 
-SURVIVABLE = ("fit", "combine", "finalise", *ANALYSES)
+SURVIVABLE = ("inner_fit", "fit", "combine", "finalise", *ANALYSES)
 """Rules whose failure is stored as a record, so that what does not need them goes on."""
 FINDINGS_SHOWN = 6
 
@@ -64,10 +64,8 @@ class Run:
     def _is_done(self, task: Task) -> bool:
         if self._is_forced(task.rule) or task.output in self._retried:
             return False
-        if task.rule == "download":
-            return all(
-                archive.exists(own.output) for own in self.plan.early_tasks if task.series in own.needs
-            )
+        if task.serves:
+            return self._is_done(task.serves)
         if task.rule == "report":
             return not self.backlog.targets(task.needs) and self.plan.current_stamp() is not None
         # Reading every byte is worth it only where something is going to be built on the result.

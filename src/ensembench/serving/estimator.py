@@ -13,9 +13,8 @@ from ensembench.arrays import Array
 from ensembench.data.schema import Schema, to_values
 from ensembench.data.table import Finding
 from ensembench.errors import UserError
-from ensembench.models.fitted import join_predictions
 from ensembench.models.member import Member
-from ensembench.outcomes import Prediction
+from ensembench.outcomes import Prediction, join_predictions
 from ensembench.serving.final import Final
 from ensembench.serving.labels import spell, typed_labels
 

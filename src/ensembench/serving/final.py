@@ -3,29 +3,34 @@
 import pickle
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from ensembench.arrays import Array
+from ensembench.config.dataset import SplitSettings
 from ensembench.config.recipes import Mix, Recipe
 from ensembench.data.table import Table
-from ensembench.ensembles.combine import AVERAGING_KINDS, evidence_of, learn, usable_members
+from ensembench.ensembles.combine import evidence_of, learn, usable_members
 from ensembench.ensembles.contract import Combiner
-from ensembench.ensembles.selection import Choice
+from ensembench.ensembles.selection import best_candidate
 from ensembench.ensembles.votes import SoftVote
-from ensembench.models.fit import context_for
+from ensembench.models.fit import context_for, wants_held_rows
+from ensembench.models.inner_folds import fit_fold, fit_guided
 from ensembench.models.member import Member, fit_members
-from ensembench.outcomes import Outcome, Pickled, Prediction
+from ensembench.outcomes import Outcome, Pickled, Prediction, join_predictions
+from ensembench.splits.final import final_split
+from ensembench.splits.make import NO_ROWS
 from ensembench.splits.split import Split
 
 
 @dataclass(frozen=True)
 class Combination:
     combiner: Combiner
-    members: tuple["Member | Combination", ...]
+    members: tuple[Member, ...]
     averages: bool
 
     @property
@@ -34,10 +39,7 @@ class Combination:
 
     def predict(self, values: Array) -> Prediction:
         given = [
-            member.predict_averaged(values)
-            if self.averages and isinstance(member, Member)
-            else member.predict(values)
-            for member in self.members
+            own.predict_averaged(values) if self.averages else own.predict(values) for own in self.members
         ]
         return self.combiner.apply(given, values)
 
@@ -45,29 +47,61 @@ class Combination:
 Final = Member | Combination
 
 
-def fit_model(recipe: Recipe, table: Table, split: Split, threads: int) -> list[Final]:
-    return list(fit_members(recipe, table, split, context_for(table, split.seed, threads)))
+@dataclass(frozen=True)
+class Pool:
+    """The members' validation predictions from all of the study's splits, each row once."""
+
+    rows: Array
+    members: list[Outcome]
+    seed: int
 
 
-def fit_combination(mix: Mix, candidates: Sequence[Final], table: Table, split: Split) -> Final:
-    outcomes = [Outcome(predictions={"validation": _sample(member, table)}) for member in candidates]
-    usable = usable_members(mix, outcomes)
+def fit_on_all_rows(
+    recipe: Recipe, table: Table, settings: SplitSettings, seed: int, threads: int
+) -> list[Member]:
+    """One model, or one for each size of a sweep."""
+    split = final_split(table, settings, seed)
+    context = context_for(table, split.seed, threads)
+    if not (split.inner and wants_held_rows(recipe)):
+        return fit_members(recipe, table, split, context)
+    folds = [fit_fold(recipe, table, split, number, context) for number in range(len(split.inner))]
+    return [
+        replace(member, inner=tuple(fold[size].fitted for fold in folds if recipe.stops))
+        for size, member in enumerate(fit_guided(recipe, table, split, context, folds))
+    ]
+
+
+def pool_validation(splits: Sequence[Split], members: Sequence[Sequence[Outcome]]) -> Pool:
+    """An ensemble that learns from these leaves every row for its members' last fits."""
+    # Backwards, because in time order a later split's models have learnt from more.
+    rows, first = np.unique(np.concatenate([split.validation for split in splits[::-1]]), return_index=True)
+    joined = (join_predictions([own.predictions["validation"] for own in member[::-1]]) for member in members)
+    return Pool(
+        rows, [Outcome(predictions={"validation": own.take(first)}) for own in joined], splits[0].seed
+    )
+
+
+def choose(mix: Mix, pool: Pool, table: Table) -> int:
+    """The position of a tuned model's best candidate."""
+    return int(
+        best_candidate(mix, evidence_of(mix, pool.members, table, pool.rows, pool.seed)).shares.argmax()
+    )
+
+
+def combine(mix: Mix, candidates: Sequence[Member], pool: Pool | None, table: Table) -> Combination:
+    if pool is None:
+        # A vote learns nothing, but must see what each member can give.
+        samples = [Outcome(predictions={"sample": own.predict(table.values[:1])}) for own in candidates]
+        pool = Pool(NO_ROWS, samples, 0)
+    usable = usable_members(mix, pool.members)
     members = [candidates[number] for number in usable]
-    combiner = learn(mix, evidence_of(mix, [outcomes[number] for number in usable], table, split))
-    if isinstance(combiner, Choice):
-        return members[int(combiner.shares.argmax())]
+    outcomes = [pool.members[number] for number in usable]
+    combiner = learn(mix, evidence_of(mix, outcomes, table, pool.rows, pool.seed))
     if isinstance(combiner, SoftVote):
         # A member with no share would only cost time and space.
         members = [member for member, share in zip(members, combiner.shares, strict=True) if share]
         combiner = SoftVote(combiner.shares[combiner.shares > 0])
-    return Combination(combiner, tuple(members), mix.kind in AVERAGING_KINDS)
-
-
-def _sample(member: Final, table: Table) -> Prediction:
-    """Its validation predictions or, for a vote that learns nothing, one that shows what it can give."""
-    if isinstance(member, Member) and member.validation is not None:
-        return member.validation
-    return member.predict(table.values[:1])
+    return Combination(combiner, tuple(members), mix.traits.averages)
 
 
 def pack(models: Sequence[Final]) -> Pickled:
@@ -75,7 +109,7 @@ def pack(models: Sequence[Final]) -> Pickled:
     return Pickled(content=np.frombuffer(cloudpickle.dumps(list(models)), np.uint8))
 
 
-def unpack(stored: Pickled) -> list[Final]:
+def unpack(stored: Pickled) -> list[Any]:
     assert stored.content is not None
     # A user's estimators lie in the project's folder, which the `ensembench` command does not import from.
     if str(Path.cwd()) not in sys.path:

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ensembench.arrays import Array
-from ensembench.config.base import BASELINE, Task
+from ensembench.config.base import BASELINE, Role, Task
 from ensembench.data.table import Finding
 from ensembench.outcomes import Analysis, Status
-
-Role = Literal["baseline", "single", "learner", "combiner"]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from ensembench import probes
 from ensembench.arrays import Array
 from ensembench.data.table import Table
-from ensembench.outcomes import Prediction
+from ensembench.outcomes import Prediction, join_predictions
 from ensembench.splits.split import Split
 from ensembench.stats.evaluation import Calibration, Inspection, Matrix, RocCurve
 from ensembench.stats.resampling import table_weights
@@ -33,13 +33,7 @@ def first_pass(table: Table, splits: Sequence[Split]) -> Array:
 def joined(predictions: Sequence[Prediction], rows: int) -> Prediction:
     """The predictions for the `rows` rows of `first_pass`."""
     ends = np.cumsum([len(part.point) for part in predictions])
-    parts = predictions[: int(np.searchsorted(ends, rows)) + 1]
-    scores = [part.scores for part in parts if part.scores is not None]
-    return Prediction(
-        np.concatenate([part.point for part in parts]),
-        np.concatenate(scores) if len(scores) == len(parts) else None,
-        all(part.probabilistic for part in parts),
-    )
+    return join_predictions(predictions[: int(np.searchsorted(ends, rows)) + 1])
 
 
 def inspect(table: Table, rows: Array, prediction: Prediction) -> Inspection:

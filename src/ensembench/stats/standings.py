@@ -4,12 +4,13 @@ import dataclasses
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import get_args
 
 import numpy as np
 
 from ensembench import probes
 from ensembench.arrays import Array
-from ensembench.config.base import TASK_METRICS
+from ensembench.config.base import TASK_METRICS, Role
 from ensembench.data.table import Table
 from ensembench.metrics import METRICS, score
 from ensembench.outcomes import Prediction
@@ -19,7 +20,7 @@ from ensembench.stats.resampling import table_weights
 from ensembench.stats.wording import counted, listed
 from ensembench.trial import Entry, Trial
 
-SIMPLEST_FIRST = ("baseline", "single", "learner", "combiner")
+SIMPLEST_FIRST = get_args(Role)
 WORST_FIRST = ("failed", "timeout", "not_applicable")
 
 

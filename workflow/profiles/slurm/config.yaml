@@ -8,6 +8,7 @@ latency-wait: 30
 group-components:
   prepare: 50
   split: 50
+  inner_fit: 20
   fit: 50
   combine: 200
   bias_variance: 20

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -42,14 +41,10 @@ def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:
         return pipeline, None
     history = estimator.get_evals_result()
     name = estimator.get_all_params()["eval_metric"]
-    losses = np.array(history["validation"][name])
-    sign = 1 if losses[estimator.get_best_iteration()] == losses.min() else -1
+    held_out = history["validation"][name]
     learnt = history["learn"].get(name) if lesson.records_train else None
-    return pipeline, stopping_curve(
-        name if sign > 0 else f"negated {name}",
-        sign * losses,
-        None if learnt is None else sign * np.array(learnt),
-    )
+    is_maximised = held_out[estimator.get_best_iteration()] > min(held_out)
+    return pipeline, stopping_curve(name, held_out, learnt, is_maximised)
 
 
 def first(pipeline: Pipeline, count: int) -> Pipeline:

@@ -15,9 +15,8 @@ def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:
         return plain.fit(estimator, lesson)
     estimator.set_params(n_iter_no_change=lesson.recipe.patience or estimator.max_iter)
     if "tol" not in lesson.recipe.params:
-        estimator.set_params(
-            tol=0
-        )  # The default is in the loss's units, so it would stop small targets at once.
+        # The default is in the loss's units, so it would stop small targets at once.
+        estimator.set_params(tol=0)
     estimator.fit(
         rows.values,
         rows.target,

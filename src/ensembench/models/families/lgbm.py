@@ -74,11 +74,8 @@ def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:
         return estimator, None
     history = estimator.evals_result_
     name = next(iter(history["held"]))
-    sign = -1 if name in MAXIMISED else 1
-    train = sign * np.array(history["training"][name]) if lesson.records_train else None
-    curve = stopping_curve(
-        name if sign > 0 else f"negated {name}", sign * np.array(history["held"][name]), train
-    )
+    train = history["training"][name] if lesson.records_train else None
+    curve = stopping_curve(name, history["held"][name], train, name in MAXIMISED)
     return first(estimator, curve.best_round), curve
 
 

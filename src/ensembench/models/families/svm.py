@@ -28,10 +28,7 @@ def fit(estimator: Any, lesson: Lesson) -> tuple[Any, None]:
     if lesson.held is not None:
         slope, intercept = fit_sigmoid(estimator.decision_function(lesson.held.values), lesson.held)
     else:
-        learnt = [
-            (other.slope, other.intercept) for other in lesson.siblings if isinstance(other, CalibratedSvm)
-        ]
-        slope, intercept = np.mean(learnt or [(1.0, 0.0)], axis=0)
+        slope, intercept = np.mean(lesson.sigmoids or [(1.0, 0.0)], axis=0)
     return CalibratedSvm(estimator, slope, intercept), None
 
 

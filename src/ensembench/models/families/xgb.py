@@ -37,11 +37,8 @@ def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:
     )
     histories = list(estimator.evals_result().values())
     name = list(histories[-1])[-1]
-    sign = -1 if name.split("@")[0] in MAXIMISED else 1
-    losses = [sign * np.array(history[name]) for history in histories]
-    curve = stopping_curve(
-        name if sign > 0 else f"negated {name}", losses[-1], losses[0] if lesson.records_train else None
-    )
+    train = histories[0][name] if lesson.records_train else None
+    curve = stopping_curve(name, histories[-1][name], train, name.split("@")[0] in MAXIMISED)
     return first(estimator, curve.best_round), curve
 
 
