@@ -316,3 +316,13 @@ def test_a_table_past_a_limit_is_refused(refusal, plain, monkeypatch, limit):
 def test_columns_are_listed_without_a_target(save, sales):
     path = save("Our sales\n\n" + csv(sales, sep=";"))
     assert column_names(TableSettings(source=str(path))) == list(sales)
+
+
+def test_plain_arff_rows_read_as_the_same_rows_with_spaces_do(load, refusal):
+    header = "@relation r\n@attribute a real\n@attribute b {u,v}\n@attribute y {0,1}\n@data\n"
+    rows = "".join(f"{n / 7 if n % 5 else '?'},{'uv?'[n % 3]},{n % 2}\n\n" for n in range(30))
+    plain, spaced = (load(header + text).table for text in (rows, rows.replace(",", ", ")))
+    assert_array_equal(plain.values, spaced.values)
+    assert (plain.features, plain.classes) == (spaced.features, spaced.classes)
+    assert np.isnan(plain.values[[0, 5], 0]).all()
+    assert "not found in nominal declaration, at line 66" in refusal(header + rows + "1,w,0\n")

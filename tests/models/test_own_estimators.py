@@ -77,6 +77,14 @@ def test_the_fast_svm_matches_libsvm(name, weighted):
     assert np.mean(ours.predict(X[cut:]) == theirs.predict(X[cut:])) > 0.99
 
 
+def test_the_fast_svm_matches_libsvm_with_the_sparse_coefficients_of_many_classes(monkeypatch):
+    monkeypatch.setattr(rbf_svm, "MOST_DENSE_CLASSES", 3)
+    X, y = make_classification(300, 8, n_informative=6, n_classes=6, random_state=0)
+    ours, theirs = (kind(decision_function_shape="ovo").fit(X, y) for kind in (RbfSvc, SVC))
+    assert ours.dual_coef_.nnz == np.count_nonzero(theirs.dual_coef_)
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=0.01)
+
+
 @pytest.mark.parametrize("largest", [100, 10_000])
 def test_the_fast_svms_match_libsvm_on_both_sides_of_the_memory_limit(monkeypatch, largest):
     monkeypatch.setattr(rbf_svm, "LARGEST_GRAM", largest)

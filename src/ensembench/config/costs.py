@@ -31,7 +31,9 @@ def constant(shape: Shape, params: Params) -> float:
 
 
 def tree(shape: Shape, params: Params) -> float:
-    return 0.001 + 2.5e-8 * shape.rows * depth(shape, params) * _columns_tried(shape, params)
+    """Between the cost on measurements and that on columns with few values, which is a third of it."""
+    visits = shape.rows * depth(shape, params) * _columns_tried(shape, params)
+    return 0.001 + 5e-8 * visits * (1 + shape.classes / 100)
 
 
 def bagging(shape: Shape, params: Params) -> float:
@@ -58,7 +60,8 @@ def exact_boosting(shape: Shape, params: Params) -> float:
 
 
 def histogram_boosting(shape: Shape, params: Params) -> float:
-    rounds = min(params.get("n_estimators") or params.get("max_iter") or 1000, 2 * math.sqrt(shape.rows) + 50)
+    usual = min(2 * math.sqrt(shape.rows) + 50, 300)
+    rounds = min(params.get("n_estimators") or params.get("max_iter") or usual, usual)
     return rounds * shape.outputs * (0.0003 + shape.columns * (1e-5 + 3e-9 * shape.rows))
 
 

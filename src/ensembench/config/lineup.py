@@ -27,22 +27,25 @@ DEFAULT_ENSEMBLES = ("hard_vote", "soft_vote", "stacking", "greedy")
 SMALL_TABLE_ROWS = 5000
 FEWEST_TREES = 25
 BOOSTING_FITS = 3
-"""A model may cost this many fits of histogram boosting, or else `ALWAYS_AFFORDABLE` seconds."""
-ALWAYS_AFFORDABLE = 1.0
+"""A model may cost this many fits of histogram boosting, or else the seconds below."""
+SECONDS_FOR_TREES = 2.5
+SECONDS_FOR_PAIRWISE = 1.0
+PAIRWISE_KINDS = ("svm", "knn")
 
 
 def default_models(
     shape: Shape, out_of_fold: bool, chosen: tuple[str, ...] | None
 ) -> tuple[dict[str, ModelSettings], list[str]]:
     """The line-up for a table, and a sentence on each cut. A model that is `chosen` by name always stays."""
-    budget = max(ALWAYS_AFFORDABLE, BOOSTING_FITS * MODEL_KINDS["gbdt"].cost(shape, {}))
+    boosting = BOOSTING_FITS * MODEL_KINDS["gbdt"].cost(shape, {})
     models, notes = {}, []
     for name in DEFAULT_MODELS:
         if chosen is not None and name not in chosen:
             continue
         settings = ModelSettings(kind=name, **_departures(name, shape, out_of_fold))
+        budget = max(boosting, SECONDS_FOR_PAIRWISE if name in PAIRWISE_KINDS else SECONDS_FOR_TREES)
         share = budget / make_recipe(settings, shape.task).seconds(shape)
-        if share < 1 and name in ("svm", "knn") and chosen is None:
+        if share < 1 and name in PAIRWISE_KINDS and chosen is None:
             notes.append(
                 f"{name} was left out, because its time grows with the square of the {shape.rows:,} rows. "
                 "Name it under `models` to run it."

@@ -33,7 +33,10 @@ class Ranks:
     ranks: Array
 
     def __call__(self, scores: Array) -> Array:
-        return np.interp(scores, self.levels, self.ranks)
+        # In order, each score is found beside the last one, rather than by a search of all levels.
+        order, ranks = np.argsort(scores, axis=None), np.empty(scores.size)
+        ranks[order] = np.interp(scores.ravel()[order], self.levels, self.ranks)
+        return ranks.reshape(scores.shape)
 
 
 @dataclass(frozen=True)

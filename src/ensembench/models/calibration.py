@@ -46,12 +46,15 @@ def fit_sigmoid(decisions: Array, held: Rows) -> Sigmoid:
 
 def _log_probabilities(decisions: Array, slope: float, intercept: float) -> Array:
     """Couples the pairs' odds in closed form (Price, Knerr, Personnaz and Dreyfus, 1994)."""
-    logits = slope * decisions.astype(float) + intercept
-    if logits.ndim == 1:
+    if decisions.ndim == 1:
+        logits = slope * decisions.astype(float) + intercept
         return -np.logaddexp(0, np.column_stack([logits, -logits]))
-    classes = (1 + math.isqrt(1 + 8 * logits.shape[1])) // 2
-    first, second = np.triu_indices(classes, 1)
-    odds = np.exp(np.clip(logits, -50, 50))
-    against = (1 / odds) @ np.eye(classes)[first] + odds @ np.eye(classes)[second]
+    classes = (1 + math.isqrt(1 + 8 * decisions.shape[1])) // 2
+    against = np.zeros((len(decisions), classes))
+    # libsvm lists the first class against each later one, then the second, and so on.
+    for first, pairs in enumerate(np.split(decisions, np.cumsum(np.arange(classes - 1, 1, -1)), axis=1)):
+        odds = np.exp(np.clip(slope * pairs.astype(float) + intercept, -50, 50))
+        against[:, first] += (1 / odds).sum(axis=1)
+        against[:, first + 1 :] += odds
     unnormalised = 1 / (1 + against)
     return np.log(unnormalised / unnormalised.sum(axis=1, keepdims=True))

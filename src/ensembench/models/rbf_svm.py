@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csc_array
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.svm import SVC, SVR
@@ -24,6 +25,8 @@ LARGEST_GRAM = 11_000
 """Rows. libsvm reads the matrix as float64, so this is about 1 GB; past it, libsvm's own loop takes over."""
 LARGEST_CACHE = 300_000_000
 """Kernel values kept between the rounds of one pair."""
+MOST_DENSE_CLASSES = 60
+"""A row supports only its own class's pairs. With few classes BLAS is quicker all the same."""
 BLOCK_VALUES = 4_000_000
 FLOATS = (np.float64, np.float32)
 
@@ -51,9 +54,8 @@ class _RbfMachine(BaseEstimator):
             raise ValueError("Sample weights must hold at least one that is not zero.")
         self.centre_ = X.mean(axis=0, dtype=np.float64).astype(X.dtype)
         centred = X - self.centre_
-        variance = np.einsum("ij,ij->i", centred, centred).sum(dtype=float) / X.size + self.centre_.var(
-            dtype=float
-        )
+        within_columns = np.einsum("ij,ij->i", centred, centred).sum(dtype=float) / X.size
+        variance = within_columns + self.centre_.var(dtype=float)
         named = {"scale": 1 / (X.shape[1] * variance) if variance else 1.0, "auto": 1 / X.shape[1]}
         self.gamma_ = float(named[self.gamma] if isinstance(self.gamma, str) else self.gamma)
         return centred
@@ -139,12 +141,12 @@ class RbfSvc(ClassifierMixin, _RbfMachine):
 
         with ThreadPoolExecutor(self.n_jobs or 1) as pool:
             solutions = list(pool.map(solve, combinations(members, 2)))
-        self.support_ = np.unique(np.concatenate([support for support, _, _ in solutions]))
-        self.support_vectors_ = X[self.support_]
-        self.dual_coef_ = np.zeros((len(self.support_), len(solutions)), X.dtype)
-        for pair, (support, coefficients, _) in enumerate(solutions):
-            self.dual_coef_[np.searchsorted(self.support_, support), pair] = coefficients
-        self.intercept_ = np.array([intercept for _, _, intercept in solutions])
+        supports, coefficients, intercepts = zip(*solutions, strict=True)
+        self.support_, positions = np.unique(np.concatenate(supports), return_inverse=True)
+        self.support_vectors_, self.intercept_ = X[self.support_], np.array(intercepts)
+        starts = np.cumsum([0, *map(len, supports)])
+        by_pair = csc_array((np.concatenate(coefficients), positions, starts), dtype=X.dtype)
+        self.dual_coef_ = by_pair if len(self.classes_) > MOST_DENSE_CLASSES else by_pair.toarray(order="C")
         return self
 
     def _solve_pair(self, X: Array, signs: Array, weights: Array) -> tuple[Array, Array, float]:

@@ -25,6 +25,8 @@ from ensembench.plan.task import ONLY_FILE, Task
 from ensembench.store.files import digest
 
 EXPLAINED_SPLITS = 5
+EXPLAINED_ROWS = 200_000
+"""Leaving each member out takes many times an ensemble's own time, and on so many rows one split tells."""
 FIGURE_PARTS = 2
 FITS_PER_ANALYSIS = 15
 SCORING_CODE = ("stats/*.py", "metrics.py", "probes.py", "trial.py", "workflow/scripts/evaluate.py")
@@ -139,6 +141,7 @@ class DatasetPlan:
         made_by = self.fingerprints.of_recipe(mix.blender, "ensembles/*.py", "workflow/scripts/combine.py")
         if series := self._claim("combine", contender, made_by, mix, [member.identity for member in members]):
             seconds = resources.combine_seconds(mix, self.manifest, len(members))
+            explained = min(EXPLAINED_SPLITS, EXPLAINED_ROWS / self.manifest.total_rows)
             needs = tuple(dict.fromkeys(member.series for member in members))
             self.tasks += [
                 Task(
@@ -146,7 +149,7 @@ class DatasetPlan:
                     series,
                     file,
                     f"{contender.name} on {self.name}",
-                    CombineOrder(self.data, split, file, mix, members, explains=split < EXPLAINED_SPLITS),
+                    CombineOrder(self.data, split, file, mix, members, explains=split < explained),
                     made_by.watch,
                     needs,
                     seconds=seconds,

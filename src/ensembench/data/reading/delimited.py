@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import islice
@@ -118,7 +118,6 @@ def _quick(body: _Body) -> Iterator[Batch]:
     It is given one block at a time: its own streaming reader reads ahead on a thread, which aborts
     the process if Python exits before the file's end.
     """
-    names = [str(number) for number in range(body.width)]
     size = max(BLOCK_CHARACTERS, 4096 * body.width)
     rows = 0
     with text_of(body.path, body.encoding) as file:
@@ -127,7 +126,7 @@ def _quick(body: _Body) -> Iterator[Batch]:
             next(lines)
         while block := file.read(size):
             block = _completed(block, lines)
-            batch = _parsed(block, names, body.separator) if block else None
+            batch = parse_block(block, [TEXT] * body.width, body.separator) if block else None
             if batch is None:
                 yield from _forgiving(body, rows)
                 return
@@ -147,7 +146,11 @@ def _completed(block: str, lines: Iterator[str]) -> str:
     return "" if quotes % 2 else "".join([block, *rest])
 
 
-def _parsed(block: str, names: list[str], separator: str) -> Batch | None:
+def parse_block(
+    block: str, types: Sequence[pa.DataType], separator: str, blanks: Sequence[str] = ("",)
+) -> Batch | None:
+    """None where a row does not fit the types."""
+    names = [str(number) for number in range(len(types))]
     content = pa.BufferOutputStream()
     content.write(block.encode())
     try:
@@ -156,8 +159,8 @@ def _parsed(block: str, names: list[str], separator: str) -> Batch | None:
             pyarrow.csv.ReadOptions(use_threads=False, block_size=4 * len(block) + 1, column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in block),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, TEXT),
-                null_values=[""],
+                column_types=dict(zip(names, types, strict=True)),
+                null_values=blanks,
                 strings_can_be_null=True,
                 check_utf8=False,
             ),

@@ -16,7 +16,7 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from ensembench.data.cells.text import listed
-from ensembench.data.reading import delimited, typed, workbook
+from ensembench.data.reading import delimited, typed, weka, workbook
 from ensembench.data.reading.decoding import encoding_of
 from ensembench.data.reading.packed import ZIP, signature, unpacked, zip_members
 from ensembench.data.reading.stream import Request, Stream
@@ -75,8 +75,8 @@ def _by_format(path: Path, request: Request) -> Stream:
         return typed.read_npz(path)
     _refuse_other_formats(path)
     encoding = encoding_of(path, request.encoding)
-    if typed.is_arff(path, encoding):
-        return typed.read_arff(path, encoding)
+    if weka.is_arff(path, encoding):
+        return weka.read(path, encoding)
     return delimited.read(path, encoding, request)
 
 

@@ -1,13 +1,10 @@
-"""Formats that state their columns' types: Parquet, ARFF, npz and MNIST's idx."""
+"""Formats that state their columns' types: Parquet, npz and MNIST's idx."""
 
 import math
-import re
 import struct
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
-import arff
 import numpy as np
 import pandas.core.arrays.arrow.extension_types  # noqa: F401  Else pandas' periods arrive as bare integers.
 import pyarrow as pa
@@ -15,15 +12,12 @@ import pyarrow.parquet
 
 from ensembench.arrays import Array
 from ensembench.data import limits
-from ensembench.data.cells.text import TEXT, simplified
-from ensembench.data.reading.decoding import text_of
+from ensembench.data.cells.text import simplified
 from ensembench.data.reading.packed import unpacked
 from ensembench.data.reading.stream import Batch, Stream, batch_rows
 from ensembench.data.sources import IDX_TARGET
 from ensembench.errors import UserError
 
-_ARFF_TYPE = re.compile(r"""(?i)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)(date|integer)\b.*""")
-LONGEST_ARFF_PREAMBLE = 10_000
 _IDX_BYTES = b"\0\0\x08"
 
 
@@ -42,45 +36,6 @@ def read_parquet(path: Path) -> Stream:
                 yield [simplified(batch.column(at)) for at in kept]
 
     return Stream([schema.names[at] for at in kept], batches(), categories=frozenset(categories))
-
-
-def is_arff(path: Path, encoding: str) -> bool:
-    with text_of(path, encoding) as file:
-        lines = iter(lambda: file.readline(limits.LONGEST_LINE_BYTES), "")
-        first = next(
-            (
-                line
-                for line in map(str.strip, islice(lines, LONGEST_ARFF_PREAMBLE))
-                if line and line[0] != "%"
-            ),
-            "",
-        )
-    return first.lower().startswith("@relation")
-
-
-def read_arff(path: Path, encoding: str) -> Stream:
-    def lines() -> Iterator[str]:
-        # liac-arff knows no dates, cuts the fractions off a column declared integer, and trips over tabs.
-        with text_of(path, encoding) as file:
-            for line in file:
-                if line.lstrip().startswith("@"):
-                    line = _ARFF_TYPE.sub(_readable_type, line.replace("\t", " "))
-                yield line
-
-    document = arff.load(lines(), return_type=arff.DENSE_GEN)
-    attributes = document["attributes"]
-    types = [pa.float64() if kind in ("NUMERIC", "REAL") else TEXT for _, kind in attributes]
-
-    def batches() -> Iterator[Batch]:
-        while rows := list(islice(document["data"], batch_rows(len(types)))):
-            yield list(map(pa.array, zip(*rows, strict=True), types))
-
-    nominal = frozenset(name for name, kind in attributes if isinstance(kind, list))
-    return Stream([name for name, _ in attributes], batches(), categories=nominal)
-
-
-def _readable_type(declaration: re.Match[str]) -> str:
-    return declaration[1] + ("string" if declaration[2].lower() == "date" else "numeric")
 
 
 def read_npz(path: Path) -> Stream:
