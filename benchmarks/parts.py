@@ -31,7 +31,7 @@ from ensembench.data.table import Table
 from ensembench.ensembles.combine import run_ensemble
 from ensembench.models.record import run_model
 from ensembench.outcomes import Outcome
-from ensembench.report.figures import canvas
+from ensembench.report.figures import style
 from ensembench.report.figures.draw import CHARTS
 from ensembench.report.pages import render
 from ensembench.splits.make import make_splits
@@ -115,10 +115,10 @@ def time_parts(case: Case) -> dict[str, float]:
     timings = Timings()
     trial = run_trial(case, read_each(case.frame(), timings), timings)
     evaluation, figures = timings.of("evaluate", evaluate, trial), []
-    with canvas.styled():
+    with style.styled():
         for describe in CHARTS:
             for chart in describe(evaluation):
-                figures.append(timings.of(f"figure {describe.__name__}", canvas.finish, chart, len(figures)))
+                figures.append(timings.of(f"figure {describe.__name__}", style.finish, chart, len(figures)))
     timings.of(
         "pages", partial(render, Provenance("study", "", 0, "", {}, {})), [evaluation], {"table": figures}
     )

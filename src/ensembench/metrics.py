@@ -11,9 +11,14 @@ import numpy as np
 
 from ensembench.arrays import Array
 from ensembench.config.base import TASK_METRICS, Task
+from ensembench.data.table import Table
 from ensembench.outcomes import Prediction
 
 SMALLEST_PROBABILITY = 1e-15
+
+
+def or_ones(weights: Array | None, rows: int) -> Array:
+    return np.ones(rows) if weights is None else np.asarray(weights, dtype=float)
 
 
 @dataclass(frozen=True)
@@ -136,8 +141,8 @@ class Metric:
     classes_count_alike: bool = False
     """Whether a rare class counts as much as a common one, so that its few rows set the uncertainty."""
 
-    def compute(self, truth: Array, given: Array, weights: Array) -> float:
-        return float(self.formula(truth, given, Tally(weights)))
+    def compute(self, truth: Array, given: Array, weights: Array | None) -> float:
+        return float(self.formula(truth, given, Tally(or_ones(weights, len(truth)))))
 
     def read(self, prediction: Prediction) -> Array | None:
         """The part of a prediction that this metric judges, if the prediction has it."""
@@ -163,8 +168,12 @@ def score(name: str, truth: Array, prediction: Prediction, weights: Array | None
     """One metric, or NaN where it is not defined for this prediction or these rows."""
     metric = METRICS[name]
     given = metric.read(prediction)
-    weights = np.ones(len(truth)) if weights is None else np.asarray(weights, dtype=float)
-    return metric.compute(truth, given, weights) if given is not None and weights.any() else np.nan
+    is_defined = given is not None and or_ones(weights, len(truth)).any()
+    return metric.compute(truth, np.asarray(given), weights) if is_defined else np.nan
+
+
+def score_rows(table: Table, name: str, rows: Array, prediction: Prediction) -> float:
+    return score(name, table.target[rows], prediction, table.weights_of(rows))
 
 
 def score_all(

@@ -10,11 +10,9 @@ MAX_DRAWN_ROUNDS = 6
 GRID_POINTS = {1: 200, 2: 70}
 
 
-def sample(rows: Array) -> Array:
-    """Up to `SAMPLE_ROWS` of `rows`, evenly spread."""
-    if len(rows) <= SAMPLE_ROWS:
-        return rows
-    return rows[np.linspace(0, len(rows) - 1, SAMPLE_ROWS).astype(int)]
+def sample(rows: Array, most: int = SAMPLE_ROWS) -> Array:
+    """Up to `most` of `rows`, evenly spread."""
+    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
 
 
 def grid_axes(table: Table) -> list[Array]:

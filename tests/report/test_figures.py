@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from ensembench.outcomes import Outcome
 from ensembench.report.figure import Figure, safe_name
-from ensembench.report.figures.canvas import fitted
 from ensembench.report.figures.draw import draw
+from ensembench.report.figures.lettering import fitted
 from ensembench.report.figures.scores import pareto_front
 from ensembench.stats.evaluate import evaluate
 from ensembench.store import archive

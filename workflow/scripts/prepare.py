@@ -5,4 +5,4 @@ from ensembench.plan.orders import SourceOrder
 
 
 def run(order: SourceOrder, threads: int) -> Prepared:
-    return prepare(order.settings, order.seed, order.raw, threads)
+    return prepare(order.settings, order.seed, order.raw, threads, order.checksums)

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from ensembench import probes
-from ensembench.analyses.refit import refit, score_rows
+from ensembench.analyses.refit import refit
 from ensembench.arrays import Array
 from ensembench.config.recipes import Recipe
 from ensembench.data.table import Table
-from ensembench.metrics import METRICS
+from ensembench.metrics import METRICS, score_rows
 from ensembench.models.fitted import Fitted
 from ensembench.outcomes import Analysis, Importance
 from ensembench.splits.split import Split
+
+SHUFFLES_AT_ONCE = 10
+"""A call to a forest costs more than a thousand rows do."""
 
 
 def analyse(
@@ -38,13 +41,21 @@ def analyse(
 def _permuted(fitted: Fitted, table: Table, split: Split, owners: Array, metric: str, repeats: int) -> Array:
     rows = probes.sample(split.test)
     values = table.values[rows]
-    intact = score_rows(fitted, table, rows, metric)
+    intact = score_rows(table, metric, rows, fitted.predict(values))
     generator = np.random.default_rng(split.seed)
-    scores = np.empty((repeats, owners.max() + 1))
-    for repeat, column in np.ndindex(scores.shape):
-        shuffled = values.copy()
-        shuffled[:, owners == column] = generator.permutation(values[:, owners == column])
-        scores[repeat, column] = score_rows(fitted, table, rows, metric, shuffled)
+    # Each row is encoded alone and each feature apart, so shuffling can come after encoding.
+    encoded, encoded_owners = fitted.encoder.transform(values), owners[fitted.encoder.origins()]
+
+    def shuffled_scores(column: int, count: int) -> list[float]:
+        shuffled, own = np.tile(encoded, (count, 1)), encoded_owners == column
+        shuffled[:, own] = np.concatenate([generator.permutation(encoded[:, own]) for _ in range(count)])
+        prediction = fitted.predict_encoded(shuffled)
+        parts = np.arange(len(shuffled)).reshape(count, -1)
+        return [score_rows(table, metric, rows, prediction.take(part)) for part in parts]
+
+    counts = [min(SHUFFLES_AT_ONCE, repeats - done) for done in range(0, repeats, SHUFFLES_AT_ONCE)]
+    columns = range(owners.max() + 1)
+    scores = np.hstack([[shuffled_scores(column, count) for column in columns] for count in counts]).T
     return METRICS[metric].sign * (intact - scores)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ensembench import probes
-from ensembench.analyses.refit import refit, score_rows
+from ensembench.analyses.refit import refit
 from ensembench.config.recipes import Recipe
 from ensembench.data.table import Table
+from ensembench.metrics import score_rows
 from ensembench.outcomes import Analysis, LearningCurve
 from ensembench.splits.make import subsample
 from ensembench.splits.split import Split
@@ -35,6 +36,9 @@ def analyse(
 def _scores(recipe: Recipe, table: Table, split: Split, size: int, metric: str) -> list[list[float]]:
     smaller = subsample(table, split, size, 0)
     return [
-        [score_rows(fitted, table, rows, metric) for rows in (probes.sample(smaller.train), split.test)]
+        [
+            score_rows(table, metric, rows, fitted.predict(table.values[rows]))
+            for rows in (probes.sample(smaller.train), split.test)
+        ]
         for fitted in refit(recipe, table, smaller, split.seed)
     ]

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-from ensembench.arrays import Array
 from ensembench.config.recipes import Recipe
 from ensembench.data.table import Table
-from ensembench.metrics import score
 from ensembench.models.fit import context_for
 from ensembench.models.fitted import Fitted
 from ensembench.models.member import fit_members
@@ -16,8 +14,3 @@ def refit(recipe: Recipe, table: Table, split: Split, seed: int) -> list[Fitted]
     """One model, or one for each size of a sweep."""
     alone = replace(split, validation=split.validation[:0])
     return [member.fitted for member in fit_members(recipe, table, alone, context_for(table, seed))]
-
-
-def score_rows(fitted: Fitted, table: Table, rows: Array, metric: str, values: Array | None = None) -> float:
-    prediction = fitted.predict(table.values[rows] if values is None else values)
-    return score(metric, table.target[rows], prediction, table.weights_of(rows))

@@ -14,17 +14,16 @@ from ensembench.data.cells.text import (
     Cells,
     as_text,
     by_distinct,
-    counted,
     filled,
     folded,
     is_number,
     is_text,
-    listed,
     matches,
     tally,
 )
 from ensembench.data.table import Feature, Finding
 from ensembench.errors import SettingError
+from ensembench.wording import counted, quoted
 
 Kind = Literal["number", "date", "category"]
 READABLE_SHARE = 0.9
@@ -166,4 +165,4 @@ def convert(column: Column, cells: Cells) -> tuple[Array, list[Finding]]:
 
 
 def examples(cells: Cells, chosen: Array) -> str:
-    return listed(pc.unique(as_text(cells.filter(chosen))))
+    return quoted(pc.unique(as_text(cells.filter(chosen))))

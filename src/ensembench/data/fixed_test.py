@@ -9,22 +9,23 @@ import pyarrow.compute as pc
 from ensembench.arrays import Array
 from ensembench.data.audit import copies
 from ensembench.data.cells.labels import match_names
-from ensembench.data.cells.text import counted, flags, listed
+from ensembench.data.cells.text import flags
 from ensembench.data.reading.chunks import respelt
 from ensembench.data.reading.files import faults_of
 from ensembench.data.reading.whole import RawTable
 from ensembench.data.roles import Roles, group_codes, time_values
-from ensembench.data.rows import Rows, usable_rows
+from ensembench.data.rows import UsableRows, usable_rows
 from ensembench.data.schema import converted, find_columns
 from ensembench.data.table import Finding
 from ensembench.data.training import Training
 from ensembench.errors import UserError
+from ensembench.wording import counted, quoted
 
 
 @dataclass(frozen=True)
 class FixedTest:
     features: list[Array]
-    rows: Rows
+    rows: UsableRows
     groups: Array
     """Codes from 0, among the test rows alone."""
     repeats_training: Array | None
@@ -71,7 +72,7 @@ def read_test(raw: RawTable, training: Training, roles: Roles, training_separato
     )
 
 
-def _new_labels(training: Rows, test: Rows) -> list[Finding]:
+def _new_labels(training: UsableRows, test: UsableRows) -> list[Finding]:
     name, known = test.target.column.name, training.target.classes
     added = test.target.classes[len(known) :]
     if not added:
@@ -79,11 +80,11 @@ def _new_labels(training: Rows, test: Rows) -> list[Finding]:
     affected = np.sum(test.values >= len(known))
     if affected == len(test.values):
         raise UserError(
-            f"its labels of {name!r} ({listed(added)}) are all unlike the training rows' ({listed(known)}). "
+            f"its labels of {name!r} ({quoted(added)}) are all unlike the training rows' ({quoted(known)}). "
             "Spell them alike."
         )
     message = (
-        f"Column {name!r} has labels that no training row has ({listed(added)}), so every model gets "
+        f"Column {name!r} has labels that no training row has ({quoted(added)}), so every model gets "
         f"{counted(affected, 'row')} wrong."
     )
     return [Finding(name, "unseen_class", message, serious=True)]
@@ -103,7 +104,7 @@ def _repeats_training(training: Training, features: list[Array]) -> Array | None
     return repeats if repeats.any() else None
 
 
-def _overlaps(training: Rows, test: Rows, roles: Roles, repeats: Array | None) -> list[Finding]:
+def _overlaps(training: UsableRows, test: UsableRows, roles: Roles, repeats: Array | None) -> list[Finding]:
     overlaps = []
     if repeats is not None:
         overlaps.append(("", "test_overlap", repeats, "repeat a training row"))

@@ -26,3 +26,8 @@ def check_bytes(size: int) -> None:
         raise UserError(
             f"it holds more than {MOST_UNPACKED_BYTES:,} bytes unpacked, which is the limit. Use a part."
         )
+
+
+def check_line(size: int) -> None:
+    if size >= LONGEST_LINE_BYTES:
+        raise UserError(f"a line is longer than {LONGEST_LINE_BYTES:,} bytes, which is the limit.")

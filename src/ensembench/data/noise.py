@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ensembench.config.dataset import TableSettings
-from ensembench.data.cells.text import counted
 from ensembench.data.schema import RANDOM
 from ensembench.data.table import Finding, Table
+from ensembench.wording import counted
 
 
 def with_noise(table: Table, settings: TableSettings, seed: int) -> Table:

@@ -1,6 +1,6 @@
 """From a dataset's settings to its table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,10 +34,12 @@ class Prepared:
     """Each source file's sha256, by its name."""
 
 
-def prepare(settings: TableSettings, seed: int, folder: Path, threads: int = 1) -> Prepared:
+def prepare(
+    settings: TableSettings, seed: int, folder: Path, threads: int = 1, known_sha256: Mapping[Path, str] = {}
+) -> Prepared:
     """Read and audit a dataset. Files that are not local are fetched into `folder` if they are not there."""
     origins = {part: locate(part, settings, seed, folder) for part in parts(settings)}
-    checksums = _checksums(origins)
+    checksums = _checksums(origins, known_sha256)
     source, origin = next(iter(origins.items()))
     request = _request(settings, origin)
     with _placed(source):
@@ -87,12 +89,12 @@ def _placed(part: Part) -> Iterator[None]:
         raise SettingError(part.place(), str(error)) from error
 
 
-def _checksums(origins: dict[Part, Origin]) -> dict[str, str]:
+def _checksums(origins: dict[Part, Origin], known: Mapping[Path, str]) -> dict[str, str]:
     checksums: dict[str, str] = {}
     for part, origin in origins.items():
         for path in origin.files:
             with _placed(part), faults_of(path):
-                actual = file_sha256(path)
+                actual = known.get(path) or file_sha256(path)
             if part.sha256 is not None and len(origin.files) == 1 and actual != part.sha256.lower():
                 raise SettingError(
                     part.place("sha256"),

@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 from ensembench.arrays import Array
 from ensembench.config.dataset import TableSettings
 from ensembench.data.cells.labels import finder
-from ensembench.data.cells.text import Cells, as_text, counted, filled, listed
+from ensembench.data.cells.text import Cells, as_text, filled
 from ensembench.data.columns import Column, examples, parse
 from ensembench.data.download import Origin
 from ensembench.data.reading.whole import RawTable
 from ensembench.errors import SettingError, suggest
+from ensembench.wording import counted, quoted
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def find_roles(settings: TableSettings, origin: Origin, raw: RawTable) -> Roles:
         return frozenset(one(place, name) for name in getattr(settings, place))
 
     if (target := settings.target or origin.target) is None:
-        raise SettingError("target", f"name the column to predict. {raw.path} has {listed(names, 30)}.")
+        raise SettingError("target", f"name the column to predict. {raw.path} has {quoted(names, 30)}.")
     keep = several("keep")
     roles = Roles(
         one("target", target),
@@ -74,7 +75,7 @@ def find_roles(settings: TableSettings, origin: Origin, raw: RawTable) -> Roles:
     if roles.target in several("drop"):
         raise SettingError("drop", f"{roles.target!r} is the target, so it cannot be left out.")
     if both := sorted(roles.keep & roles.drop):
-        raise SettingError("keep", f"{listed(both)} cannot be in both `keep` and `drop`.")
+        raise SettingError("keep", f"{quoted(both)} cannot be in both `keep` and `drop`.")
     return roles
 
 

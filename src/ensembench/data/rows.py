@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ensembench.arrays import Array
-from ensembench.data.cells.text import Cells, counted
+from ensembench.data.cells.text import Cells
 from ensembench.data.columns import Column
 from ensembench.data.roles import Roles, group_keys, time_values, weight_values
 from ensembench.data.table import Finding
 from ensembench.data.target import Target, small_classes, target_values
+from ensembench.wording import counted
 
 
 @dataclass(frozen=True)
-class Rows:
+class UsableRows:
     used: Array
     """For each row of the file, whether it is used. The other fields hold the used rows only."""
     target: Target
@@ -34,7 +35,7 @@ def usable_rows(
     columns: Mapping[str, Column],
     cells: Mapping[str, Cells],
     fewest: int | None,
-) -> Rows:
+) -> UsableRows:
     """`fewest` is the number of rows that a class must have."""
     values, target = target_values(target, cells[roles.target])
     weights = None if roles.weight is None else weight_values(columns[roles.weight], cells[roles.weight])
@@ -53,7 +54,7 @@ def usable_rows(
                 f"Left out {counted(unusable.sum(), 'row')} {what} in {name!r}; {used.sum():,} are used."
             )
             findings.append(Finding(name, kind, message, serious=bool(unusable.mean() > 0.2)))
-    return Rows(
+    return UsableRows(
         used,
         target,
         values[used],

@@ -9,10 +9,11 @@ import pandas as pd
 
 from ensembench.arrays import Array
 from ensembench.data.cells.labels import loose_key, match_names
-from ensembench.data.cells.text import Cells, from_series, listed
+from ensembench.data.cells.text import Cells, from_series
 from ensembench.data.columns import Column, convert
 from ensembench.data.table import Feature, Finding
 from ensembench.errors import UserError
+from ensembench.wording import quoted
 
 RANDOM = "random"
 BLOCK_CELLS = 1 << 16
@@ -56,8 +57,8 @@ def find_columns(columns: Sequence[Column], present: Sequence[str]) -> dict[str,
         if keys.count(loose_key(lacking[0])) > 1:
             raise UserError(f"the header has {lacking[0]!r} more than once. Give each column its own name.")
         raise UserError(
-            f"the rows lack the column{'s' * (len(lacking) > 1)} {listed(lacking, 20)}, which the training "
-            f"rows had. They have {listed(present, 10)}."
+            f"the rows lack the column{'s' * (len(lacking) > 1)} {quoted(lacking, 20)}, which the training "
+            f"rows had. They have {quoted(present, 10)}."
         )
     return positions
 

@@ -9,10 +9,11 @@ from ensembench.arrays import Array
 from ensembench.config.base import IMBALANCED_SHARE, Task
 from ensembench.data import limits
 from ensembench.data.cells import labels
-from ensembench.data.cells.text import Cells, as_text, counted, filled, listed, without_markers
+from ensembench.data.cells.text import Cells, as_text, filled, without_markers
 from ensembench.data.columns import Column, examples, parse
 from ensembench.data.table import Finding
 from ensembench.errors import SettingError
+from ensembench.wording import counted, first_few, quoted
 
 MOST_NUMBERED_CLASSES = 10
 RARE_CLASS_ROWS = 10
@@ -167,7 +168,7 @@ def _check_classes(target: Target, counts: Array) -> list[Finding]:
     findings = []
     if twins := labels.alike(target.classes, str.casefold):
         message = (
-            f"Labels of {name!r} differ only by case ({'; '.join(map(listed, twins[:5]))}). They are kept as "
+            f"Labels of {name!r} differ only by case ({'; '.join(map(quoted, twins[:5]))}). They are kept as "
             "distinct classes; if they mean the same, spell them alike in the file."
         )
         findings.append(Finding(name, "label_case", message, serious=True))
@@ -199,5 +200,4 @@ def _counts(target: Target, values: Array) -> Array:
 
 
 def _tally(target: Target, chosen: Array, counts: Array) -> str:
-    first = ", ".join(f"{listed([target.classes[at]])} ({counted(counts[at], 'row')})" for at in chosen[:8])
-    return first + (f" and {len(chosen) - 8:,} more" if len(chosen) > 8 else "")
+    return first_few(chosen, 8, lambda at: f"{quoted([target.classes[at]])} ({counted(counts[at], 'row')})")

@@ -10,15 +10,16 @@ from ensembench.config.dataset import TableSettings
 from ensembench.data.audit import copies, leaks, useless
 from ensembench.data.cells import dates, labels, spelling
 from ensembench.data.cells.spelling import Spelling
-from ensembench.data.cells.text import Cells, counted, filled, listed, tally
+from ensembench.data.cells.text import Cells, filled, tally
 from ensembench.data.columns import Column, convert, described
 from ensembench.data.download import Origin
 from ensembench.data.reading.whole import RawTable
 from ensembench.data.roles import Roles, group_codes
-from ensembench.data.rows import Rows, usable_rows
+from ensembench.data.rows import UsableRows, usable_rows
 from ensembench.data.table import Finding
 from ensembench.data.target import check_target, learn_target, without_empty_classes
 from ensembench.errors import SettingError
+from ensembench.wording import counted, quoted
 
 Parsed = dict[Column, Array]
 
@@ -27,7 +28,7 @@ Parsed = dict[Column, Array]
 class Training:
     columns: tuple[Column, ...]
     features: list[Array]
-    rows: Rows
+    rows: UsableRows
     groups: Array | None
     steering: dict[str, Column]
     """The target, time and weight columns."""
@@ -44,7 +45,7 @@ def learn(raw: RawTable, roles: Roles, settings: TableSettings, origin: Origin) 
     rows = replace(rows, target=target, values=values)
     findings = [stated_task, *raw.findings, *rows.findings, *check_target(target, values)]
     if ignored := sorted(roles.drop.intersection(origin.ignored, raw.columns)):
-        message = f"Left out {listed(ignored)}, which the source marks as no features. `keep` overrules this."
+        message = f"Left out {quoted(ignored)}, which the source marks as no features. `keep` overrules this."
         findings.append(Finding(ignored[0], "identifier", message))
 
     parsed: Parsed = {}
@@ -129,7 +130,7 @@ def _merged_spellings(column: Column, cells: Cells) -> list[Finding]:
     spellings = sorted(set(map(labels.exact_key, tally(cells)[0].to_pylist())))
     if len(spellings) == len(column.levels):
         return []
-    merged = "; ".join(map(listed, labels.alike(spellings, labels.word_key)[:5]))
+    merged = "; ".join(map(quoted, labels.alike(spellings, labels.word_key)[:5]))
     message = (
         f"In column {column.name!r}, words that differ only by case or a full stop count as one ({merged}). "
         "`keep` holds them apart."
@@ -150,7 +151,7 @@ def _remove_identifiers(parsed: Parsed, roles: Roles, distinct_rows: int, findin
     return len(parsed) < before
 
 
-def _copies(features: list[Array], hashes: Array, rows: Rows) -> Array | None:
+def _copies(features: list[Array], hashes: Array, rows: UsableRows) -> Array | None:
     """Rows go together by their features, whatever their labels.
 
     Were only equal labels kept together, a test row's twins in training would be the ones with another
@@ -164,7 +165,7 @@ def _copies(features: list[Array], hashes: Array, rows: Rows) -> Array | None:
     return copies.joined(codes, copies.copy_codes([rows.values, *features], whole_rows))
 
 
-def _leaks(parsed: Parsed, rows: Rows, copy_codes: Array | None, roles: Roles) -> list[Finding]:
+def _leaks(parsed: Parsed, rows: UsableRows, copy_codes: Array | None, roles: Roles) -> list[Finding]:
     distinct = (
         np.arange(len(rows.values)) if copy_codes is None else np.unique(copy_codes, return_index=True)[1]
     )
@@ -177,7 +178,9 @@ def _leaks(parsed: Parsed, rows: Rows, copy_codes: Array | None, roles: Roles) -
     return findings or leaks.check_sums(probe, parsed)
 
 
-def _groups(rows: Rows, roles: Roles, copy_codes: Array | None, findings: list[Finding]) -> Array | None:
+def _groups(
+    rows: UsableRows, roles: Roles, copy_codes: Array | None, findings: list[Finding]
+) -> Array | None:
     if copy_codes is not None:
         repeats = len(copy_codes) - copy_codes.max() - 1
         message = (

@@ -80,7 +80,6 @@ def download(url: str, checksum: str | None, path: Path, progress: TextIO | None
     arrived: list[str] = []
 
     def attempt(address: str, output: str, registry: pooch.Pooch) -> None:
-
         with _Bar(desc=path.name, file=progress, disable=not progress, unit="B", unit_scale=True) as bar:
             pooch.HTTPDownloader(bar, CHUNK_BYTES, timeout=TIMEOUT_SECONDS)(address, output, registry)
         arrived.append(file_sha256(Path(output)))

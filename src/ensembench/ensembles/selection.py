@@ -9,13 +9,13 @@ from ensembench.arrays import Array
 from ensembench.config.recipes import Mix
 from ensembench.ensembles.contract import Evidence
 from ensembench.ensembles.votes import SoftVote, output_of
-from ensembench.metrics import METRICS, SMALLEST_PROBABILITY, score
+from ensembench.metrics import METRICS, SMALLEST_PROBABILITY, or_ones, score
 from ensembench.outcomes import Prediction
 
 
 def greedy(mix: Mix, evidence: Evidence) -> SoftVote:
     target = evidence.target
-    weights = np.ones(len(target)) if evidence.weights is None else evidence.weights
+    weights = or_ones(evidence.weights, len(target))
     outputs = [output_of(prediction) for prediction in evidence.predictions]
     counts = np.zeros(len(outputs))
     if evidence.classes:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ensembench.cli import DATASET_FLAGS, LIST_FLAGS, NUMBER_FLAGS
 from ensembench.config.dataset import TableSettings
-from ensembench.config.load import is_study_file
+from ensembench.config.load import is_study_file, load_study
 from ensembench.data.sources import local_files, needs_download
 from ensembench.errors import SettingError, UserError
 from ensembench.interface import project
@@ -15,6 +15,7 @@ from ensembench.interface.launch import snakemake
 from ensembench.interface.quickstart import default_name, write_config
 from ensembench.plan.study import StudyPlan
 from ensembench.sharing import stages
+from ensembench.wording import capitalised
 
 
 def run(arguments: Namespace) -> None:
@@ -42,7 +43,7 @@ def _study_of_table(arguments: Namespace, options: dict[str, object]) -> Path:
             listed = "\n".join(f"  {name}" for name in column_names(table))
             raise UserError(f"Choose the column to predict with --target. {arguments.source} has:\n{listed}")
     except SettingError as error:
-        raise UserError(error.message[0].upper() + error.message[1:]) from None
+        raise UserError(capitalised(error.message)) from None
     options.pop("models")
     models = arguments.models and [kind for given in arguments.models for kind in given.split(",") if kind]
     config = write_config(arguments.name or default_name(arguments.source), arguments.source, models, options)
@@ -85,7 +86,7 @@ def export(arguments: Namespace) -> None:
 
 
 def _require_new_file(output: Path, study: Path, *inputs: Path) -> None:
-    tables = [path for dataset in StudyPlan([study]).study.datasets.values() for path in local_files(dataset)]
+    tables = [path for dataset in load_study([study]).datasets.values() for path in local_files(dataset)]
     if output.is_dir():
         raise UserError(f"{output} is a folder. Name a file for --output.")
     if output.exists() and any(path.exists() and output.samefile(path) for path in (study, *inputs, *tables)):

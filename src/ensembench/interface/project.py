@@ -16,17 +16,6 @@ from ensembench.store.files import UNFINISHED_SUFFIX, write_bytes
 from ensembench.workflow import PROFILE
 
 TEMPLATES = Path(__file__).with_name("templates")
-FIRST_STUDY = """\
-# yaml-language-server: $schema=schema.json
-# The study that plain `snakemake --cores N` runs. Put your own table in place of the built-in one.
-name: default
-seed: 0
-
-datasets:
-  penguins:
-    source: penguins   # or a path, such as data/sales.csv
-    target: species
-"""
 
 
 def init(folder: Path) -> list[str]:
@@ -40,7 +29,7 @@ def init(folder: Path) -> list[str]:
                 Path("profiles", profile.parent.name, profile.name): profile.read_bytes()
                 for profile in PROFILE.parent.glob("*/config.yaml")
             },
-            DEFAULT_CONFIG: FIRST_STUDY.encode(),
+            DEFAULT_CONFIG: (TEMPLATES / "config.yaml").read_bytes(),
         }
         for path, content in wanted.items():
             if not path.exists():

@@ -29,7 +29,14 @@ EXPLAINED_ROWS = 200_000
 """Leaving each member out takes many times an ensemble's own time, and on so many rows one split tells."""
 FIGURE_PARTS = 2
 FITS_PER_ANALYSIS = 15
-SCORING_CODE = ("stats/*.py", "metrics.py", "probes.py", "trial.py", "workflow/scripts/evaluate.py")
+SCORING_CODE = (
+    "stats/*.py",
+    "metrics.py",
+    "probes.py",
+    "trial.py",
+    "wording.py",
+    "workflow/scripts/evaluate.py",
+)
 DRAWING_CODE = ("report/**/*.py", "workflow/scripts/draw.py")
 
 

@@ -14,6 +14,8 @@ class SourceOrder:
     settings: TableSettings
     seed: int
     raw: Path
+    checksums: dict[Path, str]
+    """Of the local files, which planning has read already."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ensembench.plan.orders import Data, SourceOrder, SplitOrder
 from ensembench.plan.task import ONLY_FILE, WORKER_MEGABYTES, Task
 from ensembench.sharing.tracked import is_tracked
 
+READING_CODE = ("data/**/*.py", "data/bundled/*.csv", "wording.py", "workflow/scripts/prepare.py")
 READERS = (
     "numpy",
     "pandas",
@@ -47,9 +48,11 @@ def plan_preparation(study: Study, name: str, fingerprints: Fingerprints) -> Pre
     except SettingError as error:
         raise error.within(place) from None
     contents = [fingerprints.data_file(path) for path in files]
-    reading = fingerprints.of(["data/**/*.py", "data/bundled/*.csv", "workflow/scripts/prepare.py"], READERS)
+    reading = fingerprints.of(READING_CODE, READERS)
     key = reading.key(settings.model_dump(), study.seed, [sha for sha, _ in contents])
-    source = SourceOrder(settings, study.seed, layout.raw)
+    source = SourceOrder(
+        settings, study.seed, layout.raw, {path: sha for path, (sha, _) in zip(files, contents, strict=True)}
+    )
     downloaded = layout.series("download", key) if needs_download(settings) else None
     size = sum(path.stat().st_size for path in files) if files else 50e6
     megabytes = WORKER_MEGABYTES + int(MEMORY_PER_FILE_BYTE * size / 1e6)

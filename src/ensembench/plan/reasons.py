@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from ensembench.plan.stamp import ContenderStamp, read_stamp
 from ensembench.plan.study import StudyPlan
 from ensembench.plan.task import Task
+from ensembench.wording import first_few
 
 NAMES_SHOWN = 8
 
@@ -46,6 +47,4 @@ def _reason(before: ContenderStamp | None, now: dict[str, str]) -> str:
 
 
 def _listed(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - NAMES_SHOWN} more" if len(distinct) > NAMES_SHOWN else ""
-    return ", ".join(distinct[:NAMES_SHOWN]) + more
+    return first_few(list(dict.fromkeys(names)), NAMES_SHOWN)

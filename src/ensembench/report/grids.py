@@ -11,7 +11,7 @@ from ensembench.report.blocks import Cell, Column, Grid
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
 from ensembench.stats.evaluation import Comparison, Evaluation, Standing
-from ensembench.stats.wording import MISSING, capitalised, decimals_for, duration, number, p_value, span
+from ensembench.wording import MISSING, capitalised, decimals_for, duration, number, p_value, span
 
 Row = TypeVar("Row")
 STATUS_WORDS = {"failed": "Failed", "timeout": "Ran out of time", "not_applicable": "Not applicable"}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ensembench.stats.evaluation import Evaluation
-from ensembench.stats.wording import counted, listed
+from ensembench.wording import counted, listed
 
 TESTS = {
     "corrected_t": (

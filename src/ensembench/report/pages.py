@@ -10,10 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ensembench.report.blocks import Gallery
 from ensembench.report.exports import export
 from ensembench.report.figure import Figure
-from ensembench.report.sections import Study, compose
+from ensembench.report.sections import Contents, compose
 from ensembench.stats.evaluation import Evaluation
-from ensembench.stats.wording import one_line
 from ensembench.trial import Provenance
+from ensembench.wording import one_line
 
 MARKDOWN_SYNTAX = re.compile(
     r"""[\\`*\[\]|$~#]
@@ -33,7 +33,7 @@ def render(
     provenance: Provenance, evaluations: Sequence[Evaluation], figures: Mapping[str, Sequence[Figure]]
 ) -> dict[str, bytes]:
     """Each file's content by its path within the report's folder. `figures` are by dataset, in any order."""
-    sections = compose(Study(provenance, evaluations, figures))
+    sections = compose(Contents(provenance, evaluations, figures))
     content = {"provenance": provenance, "sections": sections}
     files = {
         "index.html": _environment(autoescape=True).get_template("index.html.j2").render(content),

@@ -23,8 +23,8 @@ from ensembench.report.grids import Field
 from ensembench.report.method import describe_dataset, describe_methods
 from ensembench.stats.across import Overall, Record, compare_across, headline, overall_verdict
 from ensembench.stats.evaluation import Evaluation
-from ensembench.stats.wording import counted, listed
 from ensembench.trial import Provenance
+from ensembench.wording import counted, listed
 
 MAX_NAMES = 200
 MAX_WARNINGS = 4
@@ -32,7 +32,7 @@ MAX_WARNINGS = 4
 
 
 @dataclass(frozen=True)
-class Study:
+class Contents:
     provenance: Provenance
     evaluations: Sequence[Evaluation]
     figures: Mapping[str, Sequence[Figure]]
@@ -78,7 +78,7 @@ def _capped(warnings: Sequence[str]) -> Iterator[Block]:
         yield Aside(counted(len(rest), "more warning"), (Warnings(tuple(rest)),))
 
 
-def _summary(study: Study) -> Iterator[Section]:
+def _summary(study: Contents) -> Iterator[Section]:
     if len(study.evaluations) > 1:
         warnings = [f"{e.name}: {warning}" for e in study.evaluations for warning in _warnings(e)]
         gist = [Verdict(headline(study.overall))] if study.overall else []
@@ -86,7 +86,7 @@ def _summary(study: Study) -> Iterator[Section]:
         yield Section("Summary", "summary", blocks)
 
 
-def _dataset(study: Study, evaluation: Evaluation) -> Iterator[Block]:
+def _dataset(study: Contents, evaluation: Evaluation) -> Iterator[Block]:
     yield Text(tuple(filter(None, [evaluation.description, describe_dataset(evaluation)])), quiet=True)
     verdict = Verdict(
         " ".join(evaluation.verdict[: evaluation.brief]), evaluation.verdict[evaluation.brief :]
@@ -122,13 +122,13 @@ def _columns(evaluation: Evaluation) -> Aside:
     return Aside("What the models saw", (Text(said),))
 
 
-def _datasets(study: Study) -> Iterator[Section]:
+def _datasets(study: Contents) -> Iterator[Section]:
     for evaluation in study.evaluations:
         blocks = tuple(_dataset(study, evaluation))
         yield Section(evaluation.name, grids.dataset_anchor(evaluation), blocks, is_dataset=True)
 
 
-def _across(study: Study) -> Iterator[Section]:
+def _across(study: Contents) -> Iterator[Section]:
     if len(study.evaluations) < 2:
         return
     if (overall := study.overall) is None:
@@ -160,11 +160,11 @@ def _across(study: Study) -> Iterator[Section]:
     yield Section("Across datasets", "across", blocks)
 
 
-def _method(study: Study) -> Iterator[Section]:
+def _method(study: Contents) -> Iterator[Section]:
     yield Section("Method", "method", (Text(describe_methods(study.evaluations)),))
 
 
-def _provenance(study: Study) -> Iterator[Section]:
+def _provenance(study: Contents) -> Iterator[Section]:
     provenance = study.provenance
     checksums = tuple(
         (Cell(dataset), Cell(source), Cell(checksum))
@@ -184,5 +184,5 @@ def _provenance(study: Study) -> Iterator[Section]:
 SECTIONS = (_summary, _datasets, _across, _method, _provenance)
 
 
-def compose(study: Study) -> list[Section]:
+def compose(study: Contents) -> list[Section]:
     return [section for build in SECTIONS for section in build(study)]

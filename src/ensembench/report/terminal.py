@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ensembench.metrics import METRICS
 from ensembench.report.grids import against_best, status_remark
 from ensembench.stats.evaluation import Evaluation
-from ensembench.stats.wording import counted, duration, number, one_line, span
+from ensembench.wording import counted, duration, number, one_line, span
 
 WIDTH = 100
 MAX_NAME = 40

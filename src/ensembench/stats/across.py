@@ -13,7 +13,7 @@ from ensembench.config.base import BASELINE
 from ensembench.metrics import METRICS
 from ensembench.stats.evaluation import Evaluation, Standing
 from ensembench.stats.inference import ALPHA, holm
-from ensembench.stats.wording import counted, listed, p_clause
+from ensembench.wording import counted, listed, p_clause
 
 EXACT_UP_TO = 50
 

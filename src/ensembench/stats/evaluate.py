@@ -14,8 +14,8 @@ from ensembench.stats.inspection import first_pass, inspect, joined
 from ensembench.stats.probed import growth_curves, landscape, stopping_curves
 from ensembench.stats.standings import rank, score_entries
 from ensembench.stats.verdict import write_verdict
-from ensembench.stats.wording import decimals_for
 from ensembench.trial import Trial
+from ensembench.wording import decimals_for
 
 
 def evaluate(trial: Trial) -> Evaluation:

@@ -6,10 +6,9 @@ import numpy as np
 
 from ensembench import probes
 from ensembench.arrays import Array
-from ensembench.metrics import METRICS
+from ensembench.metrics import METRICS, score_rows
 from ensembench.outcomes import Prediction
 from ensembench.stats.evaluation import Curve, Landscape, Surface
-from ensembench.stats.standings import score_rows
 from ensembench.trial import Entry, Trial
 
 MAX_CURVE_POINTS = 200
@@ -38,7 +37,7 @@ def growth_curves(trial: Trial, entries: Sequence[Entry]) -> tuple[Curve, ...]:
             and growth.sizes[-1] in entry.swept.values()
         ):
             continue
-        kept = _thinned(len(growth.sizes), MAX_CURVE_POINTS)
+        kept = probes.sample(np.arange(len(growth.sizes)), MAX_CURVE_POINTS)
         steps, test = growth.sizes[kept], results(growth.test[kept], split.test)
         if not np.isfinite(test).any():
             continue
@@ -61,7 +60,7 @@ def stopping_curves(entries: Sequence[Entry]) -> tuple[Curve, ...]:
     curves = []
     for entry in entries:
         if (curve := entry.outcomes[0].stopping) is not None and len(curve.held_out):
-            kept = _thinned(len(curve.held_out), MAX_CURVE_POINTS)
+            kept = probes.sample(np.arange(len(curve.held_out)), MAX_CURVE_POINTS)
             train = None if curve.train is None else curve.train[kept]
             best = curve.best_round
             curves.append(Curve(entry.name, curve.loss, kept + 1, train, curve.held_out[kept], best, best))
@@ -73,7 +72,7 @@ def landscape(trial: Trial, entries: Sequence[Entry]) -> Landscape | None:
     drawn = [e for e in entries if e.role != "baseline" and "grid" in e.outcomes[0].predictions]
     if not drawn or not (axes := probes.grid_axes(table)) or not all(np.ptp(axis) > 0 for axis in axes):
         return None
-    rows = trial.splits[0].train[_thinned(len(trial.splits[0].train), MAX_DRAWN_ROWS)]
+    rows = probes.sample(trial.splits[0].train, MAX_DRAWN_ROWS)
     rows = rows[np.isfinite(table.values[rows]).all(axis=1)]
     return Landscape(
         tuple(feature.name for feature in table.features),
@@ -94,7 +93,3 @@ def _surface(entry: Entry) -> Surface:
     if growth is None:
         return Surface(entry.name, grid.point, lead)
     return Surface(entry.name, grid.point, lead, growth.grid, growth.grid_steps)
-
-
-def _thinned(count: int, most: int) -> Array:
-    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))

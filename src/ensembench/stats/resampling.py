@@ -8,7 +8,7 @@ import numpy as np
 
 from ensembench.arrays import Array
 from ensembench.data.table import Table
-from ensembench.metrics import METRICS, Tally
+from ensembench.metrics import METRICS, Tally, or_ones
 from ensembench.outcomes import Prediction
 
 MAX_UNITS = 500
@@ -80,7 +80,7 @@ def plan_bootstrap(table: Table, tests: Sequence[Array], resamples: int, seed: i
 
 
 def table_weights(table: Table, rows: Array) -> Array:
-    return np.ones(len(rows)) if table.weights is None else table.weights[rows].astype(float)
+    return or_ones(table.weights_of(rows), len(rows))
 
 
 def _independent_units(table: Table, rows: Array) -> Array:

@@ -11,21 +11,15 @@ import numpy as np
 from ensembench import probes
 from ensembench.arrays import Array
 from ensembench.config.base import TASK_METRICS, Role
-from ensembench.data.table import Table
-from ensembench.metrics import METRICS, score
-from ensembench.outcomes import Prediction
+from ensembench.metrics import METRICS, score, score_rows
 from ensembench.stats.evaluation import Standing
 from ensembench.stats.evidence import ROUNDING, Evidence, Sample
 from ensembench.stats.resampling import table_weights
-from ensembench.stats.wording import counted, listed
 from ensembench.trial import Entry, Trial
+from ensembench.wording import counted, listed
 
 SIMPLEST_FIRST = get_args(Role)
 WORST_FIRST = ("failed", "timeout", "not_applicable")
-
-
-def score_rows(table: Table, metric: str, rows: Array, prediction: Prediction) -> float:
-    return score(metric, table.target[rows], prediction, table_weights(table, rows))
 
 
 def score_entries(trial: Trial) -> tuple[list[Standing], list[int]]:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ensembench import wording
 from ensembench.config.base import BASELINE
-from ensembench.stats import wording
 from ensembench.stats.comparisons import Contest, best_of_each, largest_losses
 from ensembench.stats.evaluation import Comparison, Evaluation, Standing
-from ensembench.stats.wording import counted, duration, listed, p_clause
+from ensembench.wording import counted, duration, listed, p_clause
 
 CHEAPER = 0.5
 """A model is cheaper when it takes at most this share of the winner's time."""

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ensembench.arrays import Array
-from ensembench.data.cells.text import listed
 from ensembench.data.columns import Column
 from ensembench.data.table import Finding
 from ensembench.data.target import Target
 from ensembench.errors import SettingError
+from ensembench.wording import capitalised, quoted
 
 SAMPLE_ROWS = 2000
 FEWEST_ROWS_TO_JUDGE = 20
@@ -58,15 +58,18 @@ def check_column(probe: Probe, column: Column, values: Array, may_stop: bool) ->
     is_measured = column.kind != "category" and probe.target.task == "regression"
     sample_then_all = ((sample, probe.values[probe.rows]), (values, probe.values))
     if all(_repeats(own, answers, is_measured) for own, answers in sample_then_all):
-        message = f"Column {name!r} repeats the target {target!r} under other labels or units"
+        message = f"column {name!r} repeats the target {target!r} under other labels or units"
         if may_stop:
             raise SettingError(
                 "drop",
-                f"c{message[1:]}, so every score would be perfect and mean nothing. Leave it out with "
+                f"{message}, so every score would be perfect and mean nothing. Leave it out with "
                 "`drop`, or, if it really is known before the target, use it with `keep`.",
             )
         return Finding(
-            name, "target_copy", f"{message}. It is kept, so scores are near perfect.", serious=True
+            name,
+            "target_copy",
+            f"{capitalised(message)}. It is kept, so scores are near perfect.",
+            serious=True,
         )
     if len(sample) >= FEWEST_ROWS_TO_JUDGE and _predicts(probe, sample):
         message = (
@@ -92,7 +95,7 @@ def check_sums(probe: Probe, parsed: Mapping[Column, Array]) -> list[Finding]:
         return []
     names = [name for name, weight in zip(samples, weights, strict=True) if abs(weight) > 1e-4]
     message = (
-        f"The target {probe.target.column.name!r} is exactly a weighted sum of {listed(names)}. They are "
+        f"The target {probe.target.column.name!r} is exactly a weighted sum of {quoted(names)}. They are "
         "used; if they are not known before the target is, scores are inflated, and `drop` should name them."
     )
     return [Finding(names[0], "possible_leak", message, serious=True)]

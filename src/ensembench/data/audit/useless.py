@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ensembench.arrays import Array
-from ensembench.data.cells.text import Cells, listed, tally
+from ensembench.data.cells.text import Cells, tally
 from ensembench.data.table import Finding
+from ensembench.wording import quoted
 
 KINDS = ("empty", "constant", "text", "identifier")
 NAMED_ONE_BY_ONE = 10
@@ -92,7 +93,7 @@ def summarised(findings: list[Finding]) -> list[Finding]:
     for kind in ("empty", "constant"):
         names = [finding.column for finding in findings if finding.kind == kind]
         if len(names) > NAMED_ONE_BY_ONE:
-            message = f"{len(names):,} columns are {kind}, so they are left out: {listed(names)}."
+            message = f"{len(names):,} columns are {kind}, so they are left out: {quoted(names)}."
             findings = [finding for finding in findings if finding.kind != kind] + [
                 Finding("", kind, message)
             ]

@@ -122,13 +122,3 @@ def filled(cells: Cells) -> Array:
 
 def flags(truths: pa.Array) -> Array:
     return truths.fill_null(False).to_numpy(zero_copy_only=False)
-
-
-def listed(items: Any, most: int = 5) -> str:
-    """The first few items, quoted, for a message."""
-    names = [repr(item if len(item) <= 60 else f"{item[:60]}…") for item in map(str, items[:most])]
-    return ", ".join(names) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
-def counted(count: Any, noun: str) -> str:
-    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"

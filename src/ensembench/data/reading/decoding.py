@@ -9,7 +9,7 @@ import charset_normalizer
 
 from ensembench.data import limits
 from ensembench.data.reading.packed import unpacked
-from ensembench.errors import SettingError, UserError
+from ensembench.errors import SettingError
 
 WINDOWS = "cp1252"
 BLOCK_BYTES = 1 << 20
@@ -45,10 +45,8 @@ def _telling_bytes(path: Path) -> bytes:
         size = 0
         while block:
             block += file.readline(limits.LONGEST_LINE_BYTES)
-            if b"\n" not in block and b"\r" not in block and len(block) > limits.LONGEST_LINE_BYTES:
-                raise UserError(
-                    f"a line is longer than {limits.LONGEST_LINE_BYTES:,} bytes, which is the limit."
-                )
+            if b"\n" not in block and b"\r" not in block:
+                limits.check_line(len(block))
             if not block.isascii():
                 return b"\n".join([line for line in block.splitlines() if not line.isascii()][:SAMPLE_LINES])
             size += len(block)

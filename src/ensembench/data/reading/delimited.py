@@ -95,8 +95,7 @@ def _known_names(lines: list[str], separator: str, request: Request) -> int:
 
 def _lines(file: TextIO) -> Generator[str, None, None]:
     while line := file.readline(limits.LONGEST_LINE_BYTES):
-        if len(line) == limits.LONGEST_LINE_BYTES:
-            raise UserError(f"a line is longer than {limits.LONGEST_LINE_BYTES:,} bytes, which is the limit.")
+        limits.check_line(len(line))
         yield line
 
 

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from ensembench.arrays import Array
 from ensembench.data.cells.labels import loose_key
-from ensembench.data.cells.text import TEXT, Cells, as_text, counted, filled, flags, listed, without_markers
+from ensembench.data.cells.text import TEXT, Cells, as_text, filled, flags, without_markers
 from ensembench.data.reading.stream import Batch
 from ensembench.data.table import Finding
 from ensembench.errors import UserError
+from ensembench.wording import counted, quoted
 
 HEAD_ROWS = 100
 LONGEST_FOOTER = 10
@@ -97,7 +98,7 @@ def _is_units(row: list[str], later: list[list[str]]) -> bool:
 
 
 def _skipped(what: str, cells: list[str]) -> Finding:
-    return Finding("", "layout", f"Skipped {what}: {listed(cells, 3)}.")
+    return Finding("", "layout", f"Skipped {what}: {quoted(cells, 3)}.")
 
 
 def data_rows(batches: Iterable[Batch], names: list[str], findings: list[Finding]) -> Iterator[Batch]:

@@ -12,8 +12,8 @@ from typing import IO, Any
 import pyarrow as pa
 
 from ensembench.data import limits
-from ensembench.data.cells.text import listed
 from ensembench.errors import UserError
+from ensembench.wording import quoted
 
 ZIP = b"PK\x03\x04"
 
@@ -29,7 +29,7 @@ def zip_members(path: Path) -> list[str]:
 def _only_member(path: Path) -> IO[bytes]:
     members = zip_members(path)
     if len(members) != 1:
-        raise UserError(f"it holds {len(members)} files ({listed(members)}). Unpack it and name one of them.")
+        raise UserError(f"it holds {len(members)} files ({quoted(members)}). Unpack it and name one of them.")
     with zipfile.ZipFile(path) as archive:
         return archive.open(members[0])
 

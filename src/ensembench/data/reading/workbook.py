@@ -8,10 +8,11 @@ from python_calamine import CalamineSheet, CalamineWorkbook
 
 from ensembench.data import limits
 from ensembench.data.cells.labels import finder
-from ensembench.data.cells.text import Cells, from_objects, listed, simplified, spelt
+from ensembench.data.cells.text import Cells, from_objects, simplified, spelt
 from ensembench.data.reading import layout
 from ensembench.data.reading.stream import Request, Stream
 from ensembench.errors import SettingError, UserError, suggest
+from ensembench.wording import quoted
 
 
 def read(path: Path, request: Request) -> Stream:
@@ -44,7 +45,7 @@ def _chosen(workbook: CalamineWorkbook, request: Request) -> tuple[CalamineSheet
     fitting = [table for table in tables if table[1].known == most_known]
     fitting = [table for table in fitting if table[0].name == request.usual_sheet] or fitting
     if len(fitting) > 1:
-        found = listed([sheet.name for sheet, _ in fitting])
+        found = quoted([sheet.name for sheet, _ in fitting])
         raise SettingError("sheet", f"several sheets have the columns needed ({found}). Name one in `sheet`.")
     return fitting[0]
 

@@ -20,7 +20,6 @@ def _probabilities(raw: Array) -> Array:
 
 
 def _raw_log_loss(truth: Array, raw: Array, weights: Array | None) -> tuple[str, float, bool]:
-    weights = np.ones(len(truth)) if weights is None else weights
     return "log loss", METRICS["log_loss"].compute(truth.astype(int), _probabilities(raw), weights), False
 
 

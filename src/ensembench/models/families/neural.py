@@ -23,9 +23,7 @@ def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:
 
     def loss(part: Rows) -> float:
         output = estimator.predict_proba(part.values) if classifies else estimator.predict(part.values)
-        return metric.compute(
-            part.target, output, np.ones(len(part)) if part.weights is None else part.weights
-        )
+        return metric.compute(part.target, output, part.weights)
 
     classes = {"classes": np.unique(rows.target)} if classifies else {}
     losses: list[float] = []

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 import numpy as np
+from matplotlib.figure import Figure as Sheet
 
 from ensembench.arrays import Array
 from ensembench.config.base import BASELINE
@@ -11,10 +12,11 @@ from ensembench.metrics import METRICS
 from ensembench.outcomes import BiasVariance, Importance
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
-from ensembench.report.figures import canvas
-from ensembench.report.figures.canvas import ACCENT, BLUE, INK, MUTED, Chart, Key, Sheet
+from ensembench.report.figures import layout, marks
+from ensembench.report.figures.layout import Key
+from ensembench.report.figures.style import ACCENT, BLUE, INK, MUTED, Chart
 from ensembench.stats.evaluation import Evaluation
-from ensembench.stats.wording import listed, number
+from ensembench.wording import listed, number
 
 MAX_COLUMNS = 15
 MAX_IMPORTANCES = 6
@@ -94,23 +96,23 @@ def _impurity_remark(result: Importance) -> str:
 
 
 def _bias_variance(evaluation: Evaluation, parts: Mapping[str, BiasVariance]) -> Sheet:
-    sheet, (axes,) = canvas.row_panels(
+    sheet, (axes,) = layout.row_panels(
         list(parts), [loss_title(evaluation)], [*PARTS, Key("total", INK, "o")]
     )
     bias, loss = np.array([(part.bias, part.loss) for part in parts.values()]).T
-    canvas.bars(axes, 0, bias, BLUE)
-    canvas.bars(axes, bias, loss, ACCENT)
-    canvas.dots(axes, loss, np.arange(len(loss)), INK, 4.5)
-    axes.set_xlim(0, canvas.padded([0, *bias, *loss])[1])
+    marks.bars(axes, 0, bias, BLUE)
+    marks.bars(axes, bias, loss, ACCENT)
+    marks.dots(axes, loss, np.arange(len(loss)), INK, 4.5)
+    axes.set_xlim(0, marks.padded([0, *bias, *loss])[1])
     return sheet
 
 
 def _importance(result: Importance, shown: Array, colour: str) -> Sheet:
     labels = ["loss when shuffled"] + ([] if result.impurity is None else ["share of impurity"])
-    sheet, panels = canvas.row_panels([result.columns[column] for column in shown], labels)
+    sheet, panels = layout.row_panels([result.columns[column] for column in shown], labels)
     losses, rows = result.permutation[:, shown], np.arange(len(shown))
-    canvas.bars(panels[0], 0, losses.mean(axis=0), colour)
-    canvas.segments(panels[0], losses.min(axis=0), rows, losses.max(axis=0), rows, color=INK, linewidth=0.8)
+    marks.bars(panels[0], 0, losses.mean(axis=0), colour)
+    marks.segments(panels[0], losses.min(axis=0), rows, losses.max(axis=0), rows, color=INK, linewidth=0.8)
     if result.impurity is not None:
-        canvas.bars(panels[1], 0, result.impurity[shown], MUTED)
+        marks.bars(panels[1], 0, result.impurity[shown], MUTED)
     return sheet

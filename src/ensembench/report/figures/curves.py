@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Sheet
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ensembench.arrays import Array
@@ -13,11 +14,12 @@ from ensembench.metrics import METRICS
 from ensembench.outcomes import LearningCurve
 from ensembench.probes import SAMPLE_ROWS
 from ensembench.report.families import BAGGED, family_of
-from ensembench.report.figures import canvas
-from ensembench.report.figures.canvas import ACCENT, DASHED, INK, MUTED, Chart, Key, Sheet
+from ensembench.report.figures import layout, lettering, marks
+from ensembench.report.figures.layout import Key
+from ensembench.report.figures.style import ACCENT, DASHED, INK, MUTED, Chart
 from ensembench.stats.evaluation import Curve, Evaluation
 from ensembench.stats.resampling import mean_of_defined
-from ensembench.stats.wording import listed, number
+from ensembench.wording import listed, number
 
 MAX_PANELS = 8
 MAX_IN_CAPTION = 4
@@ -84,13 +86,13 @@ def _pair(axes: Axes, x: Array, train: Array | None, held_out: Array, colour: st
     if len(x) > 2 and np.median(x) < x[-1] / 4 and x[-1] >= 10 * x[0] > 0:
         # Sizes that were spaced by ratios.
         axes.set_xscale("log")
-        axes.xaxis.set_major_formatter(FuncFormatter(canvas.tick_label))
+        axes.xaxis.set_major_formatter(FuncFormatter(lettering.tick_label))
         axes.minorticks_off()
 
 
 def _curves(evaluation: Evaluation, curves: Sequence[Curve], held_out: str) -> Sheet:
     stops = [STOP] if any(curve.stopped for curve in curves) else []
-    sheet, panels = canvas.small_panels([curve.model for curve in curves], _keys(held_out) + stops)
+    sheet, panels = layout.small_panels([curve.model for curve in curves], _keys(held_out) + stops)
     shared = len({curve.measure for curve in curves}) == 1
     for axes, curve in zip(panels, curves, strict=True):
         family = family_of(evaluation.standing(curve.model))
@@ -99,22 +101,22 @@ def _curves(evaluation: Evaluation, curves: Sequence[Curve], held_out: str) -> S
             axes.axvline(curve.stopped, color=STOP.colour, linestyle=STOP.line, linewidth=1.1)
         axes.set_ylim(_limits(curves if shared else [curve]))
         measure = curve.measure.replace("_", " ")
-        canvas.label_axes(sheet, axes, "members" if family is BAGGED else "rounds", measure)
+        layout.label_axes(sheet, axes, "members" if family is BAGGED else "rounds", measure)
     return sheet
 
 
 def _limits(curves: Sequence[Curve]) -> tuple[float, float]:
     parts = [part for curve in curves for part in (curve.train, curve.held_out) if part is not None]
     # The first few of many steps are so far off that they would flatten the rest.
-    return canvas.padded(np.concatenate([part[len(part) // 25 :] for part in parts]), 0.08)
+    return marks.padded(np.concatenate([part[len(part) // 25 :] for part in parts]), 0.08)
 
 
 def _learning(evaluation: Evaluation, curves: Sequence[tuple[str, LearningCurve]]) -> Sheet:
-    sheet, panels = canvas.small_panels([name for name, _ in curves], _keys("test rows"))
+    sheet, panels = layout.small_panels([name for name, _ in curves], _keys("test rows"))
     means = [(mean_of_defined(curve.train), mean_of_defined(curve.test)) for _, curve in curves]
-    limits = canvas.padded(np.concatenate([part for pair in means for part in pair]))
+    limits = marks.padded(np.concatenate([part for pair in means for part in pair]))
     for axes, (name, curve), (train, test) in zip(panels, curves, means, strict=True):
         _pair(axes, curve.rows, train, test, family_of(evaluation.standing(name)).colour)
         axes.set_ylim(limits)
-        canvas.label_axes(sheet, axes, "training rows", METRICS[evaluation.metric].title)
+        layout.label_axes(sheet, axes, "training rows", METRICS[evaluation.metric].title)
     return sheet

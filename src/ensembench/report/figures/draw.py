@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 
 from ensembench.report.figure import Figure
-from ensembench.report.figures import analyses, canvas, curves, members, scores, surfaces, sweeps, winner
+from ensembench.report.figures import analyses, curves, members, scores, style, surfaces, sweeps, winner
 from ensembench.stats.evaluation import Evaluation
 
-CHARTS: tuple[Callable[[Evaluation], Iterator[canvas.Chart]], ...] = (
+CHARTS: tuple[Callable[[Evaluation], Iterator[style.Chart]], ...] = (
     scores.scores,
     surfaces.surfaces,
     surfaces.rounds,
@@ -30,6 +30,6 @@ CHARTS: tuple[Callable[[Evaluation], Iterator[canvas.Chart]], ...] = (
 
 def draw(evaluation: Evaluation, part: int = 0, parts: int = 1) -> tuple[Figure, ...]:
     """Every `parts`-th figure, starting with number `part`, counted from 0."""
-    with canvas.styled():
+    with style.styled():
         charts = list(enumerate(chart for describe in CHARTS for chart in describe(evaluation)))
-        return tuple(canvas.finish(chart, position) for position, chart in charts[part::parts])
+        return tuple(style.finish(chart, position) for position, chart in charts[part::parts])

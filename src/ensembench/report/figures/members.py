@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from ensembench.metrics import METRICS
-from ensembench.report.figures.canvas import Chart
 from ensembench.report.figures.heatmap import heatmap
+from ensembench.report.figures.style import Chart
 from ensembench.stats.evaluation import Evaluation, Matrix
-from ensembench.stats.wording import listed, number
+from ensembench.wording import listed, number
 
 
 def correlation(evaluation: Evaluation) -> Iterator[Chart]:

@@ -3,11 +3,12 @@
 from functools import partial
 
 import numpy as np
+from matplotlib.figure import Figure as Sheet
 from matplotlib.ticker import MaxNLocator
 
 from ensembench.report.figure import Figure
-from ensembench.report.figures import canvas
-from ensembench.report.figures.canvas import INK, Chart, Sheet
+from ensembench.report.figures import layout, marks, style
+from ensembench.report.figures.style import INK, Chart
 from ensembench.stats.across import Overall
 
 CAPTION = (
@@ -17,8 +18,8 @@ CAPTION = (
 
 
 def draw_ranks(overall: Overall) -> Figure:
-    with canvas.styled():
-        return canvas.finish(
+    with style.styled():
+        return style.finish(
             Chart("ranks", "Critical-difference diagram", CAPTION, partial(_ranks, overall)), 0
         )
 
@@ -28,17 +29,17 @@ def _ranks(overall: Overall) -> Sheet:
     names = [standing.name for standing in standings]
     # Empty rows above the models hold the bars, three to a row.
     spare = -(-len(overall.cliques) // 3)
-    sheet, (axes,) = canvas.row_panels(
-        [""] * spare + names, ["mean rank (1 is best)"], canvas.family_keys(standings)
+    sheet, (axes,) = layout.row_panels(
+        [""] * spare + names, ["mean rank (1 is best)"], layout.family_keys(standings)
     )
     ranks, rows = np.array([record.mean_rank for record in overall.records]), spare + np.arange(len(names))
-    canvas.segments(axes, 0, rows, ranks, rows, color="#c4c9d0", linewidth=0.7)
-    canvas.segments(axes, ranks, -0.5, ranks, rows, color="#c4c9d0", linewidth=0.7)
+    marks.segments(axes, 0, rows, ranks, rows, color="#c4c9d0", linewidth=0.7)
+    marks.segments(axes, ranks, -0.5, ranks, rows, color="#c4c9d0", linewidth=0.7)
     for index, (first, last) in enumerate(overall.cliques):
         level = (index + 1) * spare / (len(overall.cliques) + 1) - 0.5
         axes.plot(ranks[[first, last]], [level, level], color=INK, linewidth=2.4, solid_capstyle="round")
-    canvas.mark_models(axes, standings, ranks, rows)
+    marks.mark_models(axes, standings, ranks, rows)
     axes.grid(False)
-    axes.set_xlim(canvas.padded([1, len(names)], 0.03))
+    axes.set_xlim(marks.padded([1, len(names)], 0.03))
     axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
     return sheet

@@ -6,16 +6,18 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Sheet
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ensembench.arrays import Array
 from ensembench.config.base import BASELINE
 from ensembench.metrics import METRICS
 from ensembench.report.families import FAMILIES, family_of
-from ensembench.report.figures import canvas
-from ensembench.report.figures.canvas import DASHED, MUTED, SMALL, Chart, Key, Sheet
+from ensembench.report.figures import layout, lettering, marks, style
+from ensembench.report.figures.layout import Key
+from ensembench.report.figures.style import DASHED, MUTED, SMALL, Chart
 from ensembench.stats.evaluation import Evaluation, Standing
-from ensembench.stats.wording import listed, number
+from ensembench.wording import listed, number
 
 MAX_DOTS = 60
 SHORTEST_SECONDS = 1e-4
@@ -112,8 +114,8 @@ def _off_scale(evaluation: Evaluation, shown: Sequence[Standing]) -> str:
 
 
 def _scores(evaluation: Evaluation, shown: Sequence[Standing]) -> Sheet:
-    sheet, (axes,) = canvas.row_panels(
-        [standing.name for standing in shown], [axis_title(evaluation)], canvas.family_keys(shown)
+    sheet, (axes,) = layout.row_panels(
+        [standing.name for standing in shown], [axis_title(evaluation)], layout.family_keys(shown)
     )
     rows = np.arange(len(shown))
     low, mean, high = np.array([(s.low, s.mean, s.high) for s in shown]).T
@@ -121,30 +123,30 @@ def _scores(evaluation: Evaluation, shown: Sequence[Standing]) -> Sheet:
     axes.axvline(mean[0], color=MUTED, linewidth=0.6, linestyle=DASHED)
     if splits.shape[1] > 1:
         scatter = np.linspace(0.17, 0.33, splits.shape[1])
-        canvas.dots(axes, splits.ravel(), (rows[:, None] + scatter).ravel(), "#a9afb8", 1.7)
+        marks.dots(axes, splits.ravel(), (rows[:, None] + scatter).ravel(), "#a9afb8", 1.7)
     for family in FAMILIES:
         if any(own := [family_of(standing) == family for standing in shown]):
-            canvas.segments(axes, low[own], rows[own], high[own], rows[own], color=family.colour)
-    canvas.mark_models(axes, shown, mean, rows)
-    axes.set_xlim(canvas.padded([*low, *high, *splits.ravel()], 0.04))
+            marks.segments(axes, low[own], rows[own], high[own], rows[own], color=family.colour)
+    marks.mark_models(axes, shown, mean, rows)
+    axes.set_xlim(marks.padded([*low, *high, *splits.ravel()], 0.04))
     return sheet
 
 
 def _cost(
     evaluation: Evaluation, shown: Sequence[Standing], seconds: Array, front: list[int], stage: str
 ) -> Sheet:
-    sheet, axes = canvas.single_panel(
-        f"seconds to {stage} (logarithmic)", axis_title(evaluation), canvas.family_keys(shown), 170
+    sheet, axes = layout.single_panel(
+        f"seconds to {stage} (logarithmic)", axis_title(evaluation), layout.family_keys(shown), 170
     )
     x, y = np.log10(seconds), np.array([standing.mean for standing in shown])
     # At least two powers of ten are in view, to be the ticks.
     limits = min(x.min(), math.ceil(x.max()) - 1) - 0.25, math.ceil(x.max()) + 0.15
-    axes.set(xlim=limits, ylim=canvas.padded(y, 0.12))
+    axes.set(xlim=limits, ylim=marks.padded(y, 0.12))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda power, _: canvas.tick_label(10.0**power)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda power, _: lettering.tick_label(10.0**power)))
     steps = [*x[front], limits[1]], [*y[front], y[front[-1]]]
     axes.plot(*steps, drawstyle="steps-post", color="#aab0b8", linewidth=0.9)
-    canvas.mark_models(axes, shown, x, y)
+    marks.mark_models(axes, shown, x, y)
     order = [*front, *(index for index in range(len(shown)) if index not in front)]
     _label_points(sheet, axes, [shown[index].name for index in order], np.column_stack([x, y])[order])
     return sheet
@@ -155,8 +157,8 @@ def _label_points(sheet: Sheet, axes: Axes, names: Sequence[str], points: Array)
     places = axes.transData.transform(points)
     taken = [(x - 3, y - 3, x + 3, y + 3) for x, y in places]
     for name, (x, y) in zip(names, places, strict=True):
-        label = canvas.fitted(name, 110, SMALL)
-        width = canvas.text_width(label, SMALL)
+        label = lettering.fitted(name, 110, SMALL)
+        width = lettering.text_width(label, SMALL)
         for dx, dy, share in (
             (0, 8, 0.5),
             (5, 0, 0),
@@ -169,23 +171,23 @@ def _label_points(sheet: Sheet, axes: Axes, names: Sequence[str], points: Array)
         ):
             left, level = x + dx - share * width, y + dy
             box = (left, level - 4.2, left + width, level + 4.2)
-            inside = axes.bbox.x0 < box[0] and box[2] < canvas.WIDTH
+            inside = axes.bbox.x0 < box[0] and box[2] < style.WIDTH
             if inside and not any(
                 box[0] < r and a < box[2] and box[1] < t and b < box[3] for a, b, r, t in taken
             ):
                 taken.append(box)
                 align = {0: "left", 0.5: "center", 1: "right"}[share]
-                canvas.write(sheet, x + dx, level, label, size=SMALL, ha=align)
+                lettering.write(sheet, x + dx, level, label, size=SMALL, ha=align)
                 break
 
 
 def _overfitting(evaluation: Evaluation, shown: Sequence[Standing]) -> Sheet:
     keys = [Key("training rows", MUTED, "o", hollow=True), Key("test rows", MUTED, "o")]
-    sheet, (axes,) = canvas.row_panels([standing.name for standing in shown], [axis_title(evaluation)], keys)
+    sheet, (axes,) = layout.row_panels([standing.name for standing in shown], [axis_title(evaluation)], keys)
     rows = np.arange(len(shown))
     train, test = np.array([(standing.training_score, standing.mean) for standing in shown]).T
-    canvas.segments(axes, train, rows, test, rows, color="#c4c9d0")
-    canvas.mark_models(axes, shown, train, rows, hollow=True)
-    canvas.mark_models(axes, shown, test, rows)
-    axes.set_xlim(canvas.padded([*train, *test]))
+    marks.segments(axes, train, rows, test, rows, color="#c4c9d0")
+    marks.mark_models(axes, shown, train, rows, hollow=True)
+    marks.mark_models(axes, shown, test, rows)
+    axes.set_xlim(marks.padded([*train, *test]))
     return sheet

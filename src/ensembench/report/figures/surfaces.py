@@ -6,15 +6,17 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure as Sheet
 
 from ensembench.arrays import Array
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
-from ensembench.report.figures import canvas
-from ensembench.report.figures.canvas import CLASS_COLOURS, INK, Chart, Key, Sheet
+from ensembench.report.figures import layout, marks
 from ensembench.report.figures.heatmap import DIVERGING
+from ensembench.report.figures.layout import Key
+from ensembench.report.figures.style import CLASS_COLOURS, INK, Chart
 from ensembench.stats.evaluation import Evaluation, Landscape, Surface
-from ensembench.stats.wording import number
+from ensembench.wording import number
 
 MAX_BOOSTED = 4
 GREY = "#9aa1ab"
@@ -75,7 +77,7 @@ def _class_colour(label: int) -> str:
 def _panels(evaluation: Evaluation, land: Landscape, titles: Sequence[str]) -> tuple[Sheet, list[Axes]]:
     labels = evaluation.classes[: len(CLASS_COLOURS)]
     keys = [Key(label, _class_colour(index), "o") for index, label in enumerate(labels)]
-    sheet, panels = canvas.small_panels(titles, keys, ticks=len(land.axes) == 1)
+    sheet, panels = layout.small_panels(titles, keys, ticks=len(land.axes) == 1)
     for axes in panels:
         axes.set_xlim(*land.axes[0][[0, -1]])
         if len(land.axes) == 2:
@@ -108,7 +110,7 @@ def _rounds(evaluation: Evaluation, land: Landscape, surface: Surface, steps: Ar
         else:
             if not evaluation.classes:
                 before = np.interp(land.points[:, 0], land.axes[0], total - step)
-                canvas.dots(left, land.points[:, 0], land.targets - before, GREY, 2)
+                marks.dots(left, land.points[:, 0], land.targets - before, GREY, 2)
             left.plot(land.axes[0], step, color=colour)
     return sheet
 
@@ -122,13 +124,13 @@ def _predictions(
         y = land.points[:, 1] if len(land.axes) == 2 else land.targets
         for label in np.unique(land.targets):
             own = land.targets == label
-            canvas.dots(axes, x[own], y[own], _class_colour(label), 2.4)
+            marks.dots(axes, x[own], y[own], _class_colour(label), 2.4)
     elif len(land.axes) == 1:
-        canvas.dots(axes, x, land.targets, GREY, 2)
+        marks.dots(axes, x, land.targets, GREY, 2)
         axes.plot(land.axes[0], point, color=colour)
     else:
-        _shade(axes, land, point, *canvas.padded(land.targets, 0))
-        canvas.dots(axes, x, land.points[:, 1], INK, 1.2, alpha=0.5)
+        _shade(axes, land, point, *marks.padded(land.targets, 0))
+        marks.dots(axes, x, land.points[:, 1], INK, 1.2, alpha=0.5)
 
 
 def _regions(axes: Axes, land: Landscape, labels: Array, lead: Array | None) -> None:
@@ -139,7 +141,7 @@ def _regions(axes: Axes, land: Landscape, labels: Array, lead: Array | None) -> 
             np.tile(labels, 2),
             None,
         )
-        canvas.drop_ticks(axes, "y")
+        layout.drop_ticks(axes, "y")
     else:
         up = land.axes[1]
     for label in np.unique(labels):
@@ -151,6 +153,6 @@ def _regions(axes: Axes, land: Landscape, labels: Array, lead: Array | None) -> 
 
 
 def _shade(axes: Axes, land: Landscape, values: Array, low: float, high: float) -> None:
-    levels = np.linspace(*canvas.padded([low, high], 0.001), 12)
+    levels = np.linspace(*marks.padded([low, high], 0.001), 12)
     field = np.clip(values, low, high).reshape(len(land.axes[1]), -1)
     axes.contourf(*land.axes, field, levels, cmap=DIVERGING)

@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Sheet
 
 from ensembench.metrics import METRICS
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
-from ensembench.report.figures import canvas
+from ensembench.report.figures import layout, lettering, style
 from ensembench.report.figures.analyses import PARTS, decompositions, loss_title
-from ensembench.report.figures.canvas import CLASS_COLOURS, DASHED, INK, MUTED, Chart, Key, Sheet
+from ensembench.report.figures.layout import Key
 from ensembench.report.figures.scores import axis_title
+from ensembench.report.figures.style import CLASS_COLOURS, DASHED, INK, MUTED, Chart
 from ensembench.stats.evaluation import Evaluation, Standing
-from ensembench.stats.wording import number
+from ensembench.wording import number
 
 MAX_TICKS = 10
 
@@ -76,7 +78,7 @@ def _lines(points: Sequence[Standing], across: str) -> dict[str, tuple[list[int]
 def _tick(axes: Axes, values: Sequence[str]) -> None:
     places = range(0, len(values), -(-len(values) // MAX_TICKS))
     room = axes.bbox.width / len(places)
-    axes.set_xticks(places, [canvas.fitted(values[place], room, canvas.SMALL) for place in places])
+    axes.set_xticks(places, [lettering.fitted(values[place], room, style.SMALL) for place in places])
 
 
 def _line_keys(labels: Sequence[str]) -> list[Key]:
@@ -94,7 +96,7 @@ def _scores(evaluation: Evaluation, points: Sequence[Standing], across: str) -> 
         if alone
         else _line_keys([*lines])
     )
-    sheet, axes = canvas.single_panel(across, axis_title(evaluation), keys)
+    sheet, axes = layout.single_panel(across, axis_title(evaluation), keys)
     for (x, line), key in zip(lines.values(), keys, strict=False):
         low, mean, high, train = np.array([(p.low, p.mean, p.high, p.training_score) for p in line]).T
         axes.plot(x, mean, color=key.colour, linestyle=key.line, marker="o", markersize=4)
@@ -109,7 +111,7 @@ def _bias_variance(evaluation: Evaluation, points: Sequence[Standing], across: s
     lines, parts = _lines(points, across), decompositions(evaluation)
     if len(lines) == 1:
         keys = [*(Key(part.label, part.colour) for part in PARTS), Key("total", INK)]
-        sheet, axes = canvas.single_panel(across, loss_title(evaluation), keys)
+        sheet, axes = layout.single_panel(across, loss_title(evaluation), keys)
         panels = [axes]
         drawn = [
             (axes, field, "", key) for field, key in zip(("bias", "variance", "loss"), keys, strict=True)
@@ -117,10 +119,10 @@ def _bias_variance(evaluation: Evaluation, points: Sequence[Standing], across: s
         lines = {"": next(iter(lines.values()))}
     else:
         keys = _line_keys([*lines])
-        sheet, panels = canvas.small_panels([part.label for part in PARTS], keys)
+        sheet, panels = layout.small_panels([part.label for part in PARTS], keys)
         drawn = []
         for axes, field in zip(panels, ("bias", "variance"), strict=True):
-            canvas.label_axes(sheet, axes, across, loss_title(evaluation))
+            layout.label_axes(sheet, axes, across, loss_title(evaluation))
             drawn += [(axes, field, key.label, key) for key in keys]
     for axes, field, label, key in drawn:
         x, line = lines[label]

@@ -5,14 +5,16 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Sheet
 
 from ensembench.arrays import Array
 from ensembench.report.families import family_of
-from ensembench.report.figures import canvas
-from ensembench.report.figures.canvas import CLASS_COLOURS, DASHED, MUTED, Chart, Key, Sheet
+from ensembench.report.figures import layout, marks
 from ensembench.report.figures.heatmap import heatmap
+from ensembench.report.figures.layout import Key
+from ensembench.report.figures.style import CLASS_COLOURS, DASHED, MUTED, Chart
 from ensembench.stats.evaluation import Calibration, Evaluation, Matrix, RocCurve
-from ensembench.stats.wording import number
+from ensembench.wording import number
 
 CORNER = 0.2
 
@@ -87,7 +89,7 @@ def _confusion(matrix: Matrix) -> Sheet:
 def _roc(evaluation: Evaluation, curves: Sequence[RocCurve]) -> Sheet:
     colours = CLASS_COLOURS if len(curves) > 1 else [_colour(evaluation)]
     keys = [Key(curve.label, colour) for curve, colour in zip(curves, colours, strict=False)]
-    sheet, axes = canvas.single_panel("false positive rate", "true positive rate", keys if keys[1:] else [])
+    sheet, axes = layout.single_panel("false positive rate", "true positive rate", keys if keys[1:] else [])
     _diagonal(axes, (-0.02, 1.02))
     if _hug_the_corner(curves):
         axes.set(xlim=(-0.02 * CORNER, CORNER), ylim=(1 - CORNER, 1 + 0.02 * CORNER))
@@ -97,15 +99,15 @@ def _roc(evaluation: Evaluation, curves: Sequence[RocCurve]) -> Sheet:
 
 
 def _calibration(evaluation: Evaluation, bins: Calibration) -> Sheet:
-    sheet, axes = canvas.single_panel("predicted probability", "observed frequency")
-    _diagonal(axes, canvas.padded([*bins.predicted, *bins.observed]))
+    sheet, axes = layout.single_panel("predicted probability", "observed frequency")
+    _diagonal(axes, marks.padded([*bins.predicted, *bins.observed]))
     axes.plot(bins.predicted, bins.observed, color=_colour(evaluation), marker="o", markersize=4.5)
     return sheet
 
 
 def _predicted(evaluation: Evaluation, pairs: Array) -> Sheet:
     target = evaluation.target_name
-    sheet, axes = canvas.single_panel(f"actual {target}", f"predicted {target}", height=220)
-    canvas.dots(axes, pairs[0], pairs[1], _colour(evaluation), alpha=0.7)
-    _diagonal(axes, canvas.padded(pairs))
+    sheet, axes = layout.single_panel(f"actual {target}", f"predicted {target}", height=220)
+    marks.dots(axes, pairs[0], pairs[1], _colour(evaluation), alpha=0.7)
+    _diagonal(axes, marks.padded(pairs))
     return sheet

@@ -1,7 +1,8 @@
-"""Numbers and lists as the verdict, the pages and the terminal write them."""
+"""Numbers and lists as messages, the verdict and the pages write them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, SupportsInt
 
 MISSING = "–"
 
@@ -51,13 +52,25 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 99.95 else f"{seconds:,.0f} s"
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+def counted(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}{'s' * (int(count) != 1)}"
 
 
 def listed(names: Sequence[str], most: int = 6, last: str = "and") -> str:
     shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"]
     return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def first_few(items: Any, most: int, spell: Callable[[Any], str] = str) -> str:
+    """A sample of a sequence that may be very long."""
+    return ", ".join(map(spell, items[:most])) + (f" and {len(items) - most:,} more" * (len(items) > most))
+
+
+def quoted(items: Any, most: int = 5) -> str:
+    """A sample of the user's cells or names."""
+    return first_few(
+        items, most, lambda item: repr(text if len(text := str(item)) <= 60 else f"{text[:60]}…")
+    )
 
 
 def capitalised(text: str) -> str:
