@@ -2,7 +2,9 @@
 
 import sys
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ensembench.cli import DATASET_FLAGS, LIST_FLAGS, NUMBER_FLAGS
 from ensembench.config.dataset import TableSettings
@@ -10,12 +12,16 @@ from ensembench.config.load import is_study_file, load_study
 from ensembench.data.sources import local_files, needs_download
 from ensembench.errors import SettingError, UserError
 from ensembench.interface import project
-from ensembench.interface.final_model import choose, matching_stamp
+from ensembench.interface.final_model import Choice, choose, matching_stamp
 from ensembench.interface.launch import snakemake
 from ensembench.interface.quickstart import default_name, write_config
 from ensembench.plan.study import StudyPlan
+from ensembench.running.preload import preload
 from ensembench.sharing import stages
 from ensembench.wording import capitalised
+
+if TYPE_CHECKING:
+    from ensembench.serving.estimator import Model
 
 
 def run(arguments: Namespace) -> None:
@@ -54,9 +60,6 @@ def _study_of_table(arguments: Namespace, options: dict[str, object]) -> Path:
 
 
 def predict(arguments: Namespace) -> None:
-    from ensembench.serving.export import load_model
-    from ensembench.serving.predict import check_rows, predict_file
-
     _require_new_file(arguments.output, arguments.study, arguments.rows)
     if arguments.output.suffix.lower() in (".parquet", ".xlsx", ".xls", ".json", ".tsv", ".gz", ".zip"):
         raise UserError(
@@ -65,24 +68,36 @@ def predict(arguments: Namespace) -> None:
     if not arguments.rows.is_file():
         raise UserError(f"There is no file {arguments.rows}.")
     choice = choose(arguments.study, arguments.dataset, arguments.model, arguments.cores)
+    preload("ensembench.serving.predict")
+    from ensembench.serving.predict import check_rows, predict_file
+
     check_rows(arguments.rows, choice.dataset.data.table)
-    model = load_model(choice.fit(arguments.cores), choice.dataset, choice.model)
-    rows, warnings = predict_file(model, arguments.rows, arguments.output)
+    rows, warnings = predict_file(_fitted(choice, arguments.cores), arguments.rows, arguments.output)
     for warning in warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     print(f"Wrote {rows:,} predictions of {choice.model} to {arguments.output}")
 
 
 def export(arguments: Namespace) -> None:
-    from ensembench.serving.export import load_model, write_model
-
     _require_new_file(arguments.output, arguments.study)
     choice = choose(arguments.study, arguments.dataset, arguments.model, arguments.cores)
-    model = load_model(choice.fit(arguments.cores), choice.dataset, choice.model)
+    model = _fitted(choice, arguments.cores)
+    from ensembench.serving.export import write_model
+
     card = write_model(model, arguments.output)
     if matching_stamp(choice.study) is None:
         print("The card has no scores, because the study has not been run as it now stands.", file=sys.stderr)
     print(f"Wrote {choice.model} to {arguments.output}, and its card to {card}")
+
+
+def _fitted(choice: Choice, cores: int | None) -> "Model":
+    # scikit-learn loads here while Snakemake starts and fits.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(preload, "ensembench.serving.export")
+        stored = choice.fit(cores)
+    from ensembench.serving.export import load_model
+
+    return load_model(stored, choice.dataset, choice.model)
 
 
 def _require_new_file(output: Path, study: Path, *inputs: Path) -> None:

@@ -1,6 +1,5 @@
 """The process that computes tasks. It imports the numerical libraries once, and then serves many jobs."""
 
-import gc
 import os
 import sys
 import threading
@@ -10,6 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from ensembench.errors import UserError
+from ensembench.running.preload import preload
 
 
 def serve(connection: Connection) -> None:
@@ -53,10 +53,5 @@ def _write_to(log: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    # Imports make a million lasting objects, which the collector would otherwise walk again and again.
-    gc.disable()
-    for module in sys.argv[2:]:
-        resolve_name(module)
-    gc.freeze()
-    gc.enable()
+    preload(*sys.argv[2:])
     serve(Connection(int(sys.argv[1])))
