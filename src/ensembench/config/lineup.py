@@ -24,7 +24,9 @@ DEFAULT_MODELS = (
 )
 DEFAULT_ENSEMBLES = ("hard_vote", "soft_vote", "stacking", "greedy")
 
+TINY_TABLE_ROWS = 1000
 SMALL_TABLE_ROWS = 5000
+LARGE_TABLE_ROWS = 100_000
 FEWEST_TREES = 25
 BOOSTING_FITS = 3
 """A model may cost this many fits of histogram boosting, or else the seconds below."""
@@ -79,7 +81,7 @@ def _departures(name: str, shape: Shape, out_of_fold: bool) -> dict[str, Any]:
             return {"params": {"bootstrap": True}}
         case "adaboost":
             # Boosting ends at a tree with no error, which on a small table a deeper one often is.
-            depth = 2 if shape.classes and shape.rows <= 1000 else 3
+            depth = 2 if shape.classes and shape.rows <= TINY_TABLE_ROWS else 3
             columns = {"max_features": "sqrt"} if shape.rows * shape.columns > 20_000 else {}
             return {"base": {"kind": "tree", "params": {"max_depth": depth, **columns}}}
         case "gbdt":
@@ -88,10 +90,12 @@ def _departures(name: str, shape: Shape, out_of_fold: bool) -> dict[str, Any]:
             return {"params": {"learning_rate": 0.15, "max_features": 0.5, **leaves}}
         case "xgboost" if shape.classes:
             return {"params": {"learning_rate": 0.15, "max_depth": 4 if small else 6}, "patience": 15}
+        case "lightgbm" if shape.rows <= TINY_TABLE_ROWS:
+            return {"params": {"extra_trees": True, "num_leaves": 16, "min_child_samples": 5}}
         case "lightgbm":
-            return {
-                "params": {"extra_trees": True, "num_leaves": 16 if small else 31, "min_child_samples": 5}
-            }
+            # A table with little noise gains for thousands of rounds, and LightGBM's are the cheapest.
+            rounds = {"n_estimators": 3000} if shape.rows <= LARGE_TABLE_ROWS else {}
+            return {"params": {"min_child_samples": 10, "colsample_bytree": 0.8, **rounds}}
         case "svm":
             return {"params": {"C": 5.0}}
         case "knn":
