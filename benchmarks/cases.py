@@ -64,5 +64,5 @@ CASES = {
     "datasets": Case(datasets=10),
     "100k": Case(rows=100_000),
     "1M": Case(rows=1_000_000),
-    "1M_regression": Case(rows=1_000_000, classes=0),
+    "regression": Case(rows=10_000, classes=0),
 }

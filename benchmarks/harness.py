@@ -73,6 +73,12 @@ def ensembench(folder: Path, *arguments: object) -> Usage:
     return measure([Path(sys.executable).with_name("ensembench"), *arguments, "--cores", CORES], folder)
 
 
+def snakemake(folder: Path, *arguments: str) -> Usage:
+    program = [Path(sys.executable).with_name("snakemake"), *arguments]
+    files = ["--snakefile", HERE.parent / "Snakefile", "--configfile", "study.yaml"]
+    return measure([*program, "--cores", CORES, *files], folder)
+
+
 def run_study(folder: Path, study: dict[str, Any]) -> Usage:
     (folder / "study.yaml").write_text(json.dumps({**study, "name": "study"}))
     return ensembench(folder, "run", "study.yaml")

@@ -1,4 +1,4 @@
-"""Whole studies through plain Snakemake: python benchmarks/studies.py [default adult diamonds letters many]
+"""Whole studies through plain Snakemake: python benchmarks/studies.py [STUDY ...]
 
 Overhead is the wall time over the sum of the models' own fit and predict times, divided by the cores.
 """
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from harness import CORES, HERE, SHARED, Usage, fresh_folder, measure
+from harness import CORES, HERE, SHARED, fresh_folder, snakemake
 
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.load import read_yaml
@@ -24,6 +24,8 @@ STUDIES = {
     "adult": with_default_line_up("adult", "income"),
     "diamonds": with_default_line_up("diamonds", "price"),
     "letters": with_default_line_up("LetterRecognition", "lettr"),
+    "letters_once": with_default_line_up("LetterRecognition", "lettr")
+    | {"split": {"test": 0.1, "validation": "out_of_fold"}},
     # 10,000 fits: the baseline and 39 trees, on 50 splits of 5 tables.
     "many": {
         "datasets": {
@@ -36,14 +38,11 @@ STUDIES = {
 }
 
 
-def snakemake(folder: Path, *arguments: str) -> Usage:
-    program = [
-        Path(sys.executable).with_name("snakemake"),
-        *arguments,
-        "--snakefile",
-        HERE.parent / "Snakefile",
-    ]
-    return measure([*program, "--cores", CORES, "--configfile", "study.yaml"], folder)
+def fit_seconds(folder: Path) -> pd.Series:
+    """By model. An ensemble's row would count its members again."""
+    timings = pd.read_csv(folder / "reports/study/timings.csv")
+    models = timings[~timings.model.isin(ENSEMBLE_KINDS)]
+    return (models.fit_seconds + models.predict_seconds).groupby(models.model).sum()
 
 
 if __name__ == "__main__":
@@ -54,11 +53,7 @@ if __name__ == "__main__":
             snakemake(folder, "audit")
             print(f"{name:9} plan      {snakemake(folder, '--dry-run')}")
         cold = snakemake(folder)
-        timings = pd.read_csv(folder / "reports/study/timings.csv")
-        by_model = timings[~timings.model.isin(ENSEMBLE_KINDS)].groupby("model")[
-            ["fit_seconds", "predict_seconds"]
-        ]
-        seconds = by_model.sum().sum(axis=1)
+        seconds = fit_seconds(folder)
         print(f"{name:9} cold      {cold}  overhead {cold.wall * CORES / seconds.sum():.2f}", end="")
         print(f", {seconds.idxmax()} takes {seconds.max() / seconds.sum():.0%} of the fitting")
         print(f"{name:9} repeat    {snakemake(folder)}")

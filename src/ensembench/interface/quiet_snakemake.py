@@ -1,15 +1,20 @@
-"""Snakemake's own command, without the three notices that it prints before the workflow can hush it."""
+"""Snakemake's own command, started sooner, and without the notices that the workflow is too late to hush."""
 
 import contextlib
 import io
 import sys
 
-from snakemake.cli import args_to_api, parse_args
-from snakemake.logging import logger
+from ensembench.running.preload import preload
+from ensembench.running.workers import start_ahead
 
 NOTICES = ("Assuming unrestricted shared filesystem", "Building DAG of jobs")
 
 if __name__ == "__main__":
+    start_ahead()
+    preload("snakemake.cli", "ensembench.running.bridge")
+    from snakemake.cli import args_to_api, parse_args
+    from snakemake.logging import logger
+
     with contextlib.redirect_stderr(io.StringIO()):
         parser, arguments = parse_args(sys.argv[1:])
     logger.addFilter(lambda record: not str(record.msg).startswith(NOTICES))

@@ -1,6 +1,7 @@
 """The bridge from Snakemake's rules to a run: all that a rule asks, and all use of Snakemake's state."""
 
 import atexit
+import gc
 import math
 import os
 import signal
@@ -44,6 +45,7 @@ class Bridge:
         self._memory = sys.maxsize
         signal.signal(signal.SIGINT, self._interrupt)
         atexit.register(self._run.workers.close)
+        atexit.register(gc.freeze)  # Collecting all of Snakemake's objects would only delay the exit.
 
     # What the rules declare.
 

@@ -86,10 +86,18 @@ def _cause_of_death(status: int) -> str:
     return f"its process exited with status {status}"
 
 
+_AHEAD: list[Worker] = []
+
+
+def start_ahead() -> None:
+    """Let the first worker load its libraries while this process loads Snakemake."""
+    _AHEAD.append(Worker())
+
+
 class Workers:
     def __init__(self) -> None:
-        self._idle: list[Worker] = []
-        self._started: list[Worker] = []
+        self._idle, self._started = _AHEAD.copy(), _AHEAD.copy()
+        _AHEAD.clear()
         self._lock = threading.RLock()
         self.closed = False
 
