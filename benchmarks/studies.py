@@ -26,6 +26,10 @@ STUDIES = {
     "letters": with_default_line_up("LetterRecognition", "lettr"),
     "letters_once": with_default_line_up("LetterRecognition", "lettr")
     | {"split": {"test": 0.1, "validation": "out_of_fold"}},
+    "million": {
+        "datasets": {"friedman": {"source": "friedman", "params": {"n_samples": 1_000_000}}},
+        "split": {"test": 0.2},
+    },
     # 10,000 fits: the baseline and 39 trees, on 50 splits of 5 tables.
     "many": {
         "datasets": {

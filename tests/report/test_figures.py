@@ -96,3 +96,11 @@ def test_any_name_gives_a_short_path_of_its_own(name):
     assert all(
         len(path) <= 60 and path[0] not in ".-" and path.isascii() and "/" not in path for path in paths
     )
+
+
+def test_a_figure_of_very_many_models_shows_the_best_and_says_so(make_trial):
+    evaluation = evaluate(make_trial(models=("boost", *(f"tree{number}" for number in range(60)))))
+    scores = next(figure for figure in draw(evaluation) if figure.file_name == "scores.svg")
+    names = [standing.name for standing in evaluation.ranked]
+    assert [text for text in texts(scores.svg) if text in names[:-1]] == names[:50]
+    assert f"best 50 of {len(names)} models" in scores.caption

@@ -11,6 +11,7 @@ from statsmodels.stats.contingency_tables import mcnemar as reference_mcnemar
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
+from ensembench.stats.comparisons import mean_correlations
 from ensembench.stats.inference import (
     corrected_t,
     effective_tests,
@@ -102,3 +103,14 @@ def test_correlated_tests_count_as_in_the_multivariate_normal(tests, bound):
 def test_allowing_for_selection_never_lowers_a_p_value(values, correlation):
     strictly = holm_against_best(values, [correlation] * len(values))
     assert all(strict >= plain for strict, plain in zip(strictly, holm(values), strict=True))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_mean_correlations_match_those_of_every_pair(seed):
+    rng = np.random.default_rng(seed)
+    drawn = 0.8 + rng.normal(size=(6, 1)) / 50 + rng.normal(size=(6, 6)) @ rng.normal(size=(6, 40)) / 100
+    drawn[5] = drawn[4] + 0.01  # A constant difference has no correlation.
+    for model, ours in enumerate(mean_correlations(drawn)):
+        others = [own for own in range(6) if own != model and {own, model} != {4, 5}]
+        pairs = np.corrcoef(drawn[others] - drawn[model])[np.triu_indices(len(others), 1)]
+        assert ours == pytest.approx(pairs.mean())

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 
 from ensembench.arrays import Array
 from ensembench.config.base import BASELINE
@@ -76,7 +77,9 @@ def against_best(contest: Contest) -> list[Comparison]:
     estimates = [contest.difference(name, best) for name in names]
     drawn = np.array([mean_of_defined(contest.samples[name].drawn) for name in (*names, best)])
     # Resampling shows the correlation of only that part of the variance which comes from the rows.
-    correlations = [_correlation(drawn, row) * e.far_tail.from_rows for row, e in enumerate(estimates)]
+    correlations = (
+        mean_correlations(drawn)[:-1] * [estimate.far_tail.from_rows for estimate in estimates]
+    ).tolist()
     adjusted = holm_against_best([estimate.far_tail.p for estimate in estimates], correlations)
     return [
         contest.conclude(name, best, estimate, p)
@@ -121,13 +124,18 @@ def corrected_for_selection(contest: Contest) -> float:
     return float(np.clip(contest.winner.mean - sign * optimism(drawn, left_out, 0), *contest.judge.bounds))
 
 
-def _correlation(drawn: Array, model: int) -> float:
-    """The mean correlation of one model's differences from the others, given models-by-resamples scores."""
-    differences = (drawn - drawn[model])[:, np.isfinite(drawn).all(axis=0)]
-    differences = differences[(differences != differences[:, :1]).any(axis=1)]
-    if len(differences) < 2:
-        return 0.0
-    return float(np.corrcoef(differences)[np.triu_indices(len(differences), 1)].mean())
+def mean_correlations(drawn: Array) -> Array:
+    """For each model, the mean correlation of its differences from the others, given models by resamples."""
+    scores = drawn[:, np.isfinite(drawn).all(axis=0)]
+    if not scores.size:
+        return np.zeros(len(drawn))
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    lengths = squareform(pdist(centred))
+    varies = lengths > 1e-9 * np.abs(scores).max()
+    # The sum of all pairs' correlations is the squared length of the sum of their unit vectors.
+    inverses, counts = np.divide(1, lengths, out=np.zeros_like(lengths), where=varies), varies.sum(axis=1)
+    totals = inverses @ centred - inverses.sum(axis=1, keepdims=True) * centred
+    return np.where(counts > 1, ((totals**2).sum(axis=1) - counts) / np.maximum(counts * (counts - 1), 1), 0)
 
 
 def _chance(contest: Contest) -> Sample | None:

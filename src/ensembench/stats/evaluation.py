@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from ensembench.arrays import Array
@@ -229,7 +230,7 @@ class Evaluation:
     def beats_baseline(self) -> tuple[str, ...]:
         return tuple(c.model for c in self.comparisons if c.reference == BASELINE and c.outcome == "better")
 
-    @property
+    @cached_property
     def rivals(self) -> tuple[str, ...]:
         """The entries that these data cannot tell from the winner, best first."""
         unclear = {
@@ -252,7 +253,15 @@ class Evaluation:
         return tuple(failure for failure in models + analyses if failure.status in ("failed", "timeout"))
 
     def standing(self, name: str) -> Standing:
-        return {standing.name: standing for standing in self.standings}[name]
+        return self._standings[name]
 
     def comparison(self, model: str, reference: str) -> Comparison | None:
-        return next((c for c in self.comparisons if (c.model, c.reference) == (model, reference)), None)
+        return self._comparisons.get((model, reference))
+
+    @cached_property
+    def _standings(self) -> dict[str, Standing]:
+        return {standing.name: standing for standing in self.standings}
+
+    @cached_property
+    def _comparisons(self) -> dict[tuple[str, str], Comparison]:
+        return {(c.model, c.reference): c for c in self.comparisons}

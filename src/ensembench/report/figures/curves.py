@@ -71,7 +71,7 @@ def learning(evaluation: Evaluation) -> Iterator[Chart]:
 
 
 def shown_of(shown: int, total: int) -> str:
-    return f" Shown are the best {shown} of {total} models." if shown < total else ""
+    return f" Shown are the best {shown} of {total:,} models." if shown < total else ""
 
 
 def _keys(held_out: str) -> list[Key]:

@@ -18,6 +18,8 @@ from ensembench.report.figures.style import MUTED, SMALL, WIDTH
 from ensembench.stats.evaluation import Standing
 
 ROW = 16
+MAX_ROWS = 50
+"""Of models in one figure. The tables have them all."""
 MAX_NAME_ROOM = 180
 LEGEND_LINE = 13
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ensembench.metrics import METRICS
 from ensembench.report.figures.heatmap import heatmap
+from ensembench.report.figures.layout import MAX_ROWS
 from ensembench.report.figures.style import Chart
 from ensembench.stats.evaluation import Evaluation, Matrix
 from ensembench.wording import listed, number
@@ -35,6 +36,10 @@ def weights(evaluation: Evaluation) -> Iterator[Chart]:
         "Each member's share of a vote, or how much a blender relies on it, averaged over the splits. "
         "Members that err alike can stand in for one another, so a small share need not mean a poor model."
     )
+    if len(matrix.rows) > MAX_ROWS:
+        caption += f" Shown are the {MAX_ROWS} with the largest shares, of {len(matrix.rows):,}."
+        kept = np.sort(np.argsort(-np.nanmax(matrix.values, axis=1), kind="stable")[:MAX_ROWS])
+        matrix = Matrix(tuple(matrix.rows[row] for row in kept), matrix.columns, matrix.values[kept])
     paint = partial(heatmap, matrix, matrix.values / max(0.5, np.nanmax(matrix.values)), "{:.0%}".format)
     yield Chart("weights", "Weights of the members", caption, paint)
 

@@ -14,6 +14,7 @@ from ensembench.config.base import BASELINE
 from ensembench.metrics import METRICS
 from ensembench.report.families import FAMILIES, family_of
 from ensembench.report.figures import layout, lettering, marks, style
+from ensembench.report.figures.curves import shown_of
 from ensembench.report.figures.layout import Key
 from ensembench.report.figures.style import DASHED, MUTED, SMALL, Chart
 from ensembench.stats.evaluation import Evaluation, Standing
@@ -43,7 +44,7 @@ def scores(evaluation: Evaluation) -> Iterator[Chart]:
 
 
 def cost(evaluation: Evaluation) -> Iterator[Chart]:
-    shown = [standing for standing in _on_scale(evaluation) if standing.name != BASELINE]
+    shown = [standing for standing in _on_scale(evaluation, None) if standing.name != BASELINE]
     # Being quick is no merit in a model that is worse than a constant.
     useless = {c.model for c in evaluation.comparisons if c.reference == BASELINE and c.outcome == "worse"}
     shown = [standing for standing in shown if standing.name not in useless]
@@ -74,7 +75,7 @@ def overfitting(evaluation: Evaluation) -> Iterator[Chart]:
     caption = (
         f"A score on rows that a model has seen says little about new ones. The gap is widest for "
         f"{widest.name}: {number(widest.training_score, evaluation.decimals)} on the first split's training "
-        f"rows, {number(widest.mean, evaluation.decimals)} in the test."
+        f"rows, {number(widest.mean, evaluation.decimals)} in the test.{_best_only(evaluation)}"
     )
     yield Chart("train-test", "Training against test", caption, partial(_overfitting, evaluation, shown))
 
@@ -88,9 +89,9 @@ def pareto_front(costs: Array, merits: Array) -> list[int]:
     return front
 
 
-def _on_scale(evaluation: Evaluation) -> list[Standing]:
+def _on_scale(evaluation: Evaluation, most: int | None = layout.MAX_ROWS) -> list[Standing]:
     """Leaves out a baseline, or a model far behind it, that would squeeze the rest into a corner."""
-    ranked, sign = list(evaluation.ranked), METRICS[evaluation.metric].sign
+    ranked, sign = list(evaluation.ranked[:most]), METRICS[evaluation.metric].sign
     baseline = next((standing for standing in ranked if standing.name == BASELINE), None)
     if baseline is None or len(ranked) < 3:
         return ranked
@@ -108,9 +109,15 @@ def _on_scale(evaluation: Evaluation) -> list[Standing]:
 def _off_scale(evaluation: Evaluation, shown: Sequence[Standing]) -> str:
     names = {standing.name for standing in shown}
     off = [
-        f"{s.name} ({number(s.mean, evaluation.decimals)})" for s in evaluation.ranked if s.name not in names
+        f"{s.name} ({number(s.mean, evaluation.decimals)})"
+        for s in evaluation.ranked[: layout.MAX_ROWS]
+        if s.name not in names
     ]
-    return f" Off the scale: {listed(off)}." if off else ""
+    return (f" Off the scale: {listed(off)}." if off else "") + _best_only(evaluation)
+
+
+def _best_only(evaluation: Evaluation) -> str:
+    return shown_of(layout.MAX_ROWS, len(evaluation.ranked))
 
 
 def _scores(evaluation: Evaluation, shown: Sequence[Standing]) -> Sheet:
@@ -156,7 +163,7 @@ def _label_points(sheet: Sheet, axes: Axes, names: Sequence[str], points: Array)
     """Each name goes to the first free place beside its point. One that finds none is left out."""
     places = axes.transData.transform(points)
     taken = [(x - 3, y - 3, x + 3, y + 3) for x, y in places]
-    for name, (x, y) in zip(names, places, strict=True):
+    for name, (x, y) in zip(names[: layout.MAX_ROWS], places, strict=False):
         label = lettering.fitted(name, 110, SMALL)
         width = lettering.text_width(label, SMALL)
         for dx, dy, share in (
