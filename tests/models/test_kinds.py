@@ -148,3 +148,5 @@ def test_threads_change_no_prediction(lab, kind):
         run_model(lab.recipe(table, kind), table, lab.thirds(table), False, threads)[0] for threads in (1, 2)
     )
     np.testing.assert_array_equal(one.predictions["test"].scores, two.predictions["test"].scores)
+    np.testing.assert_array_equal(one.predictions["validation"].scores, two.predictions["validation"].scores)
+    assert one.out_of_bag == two.out_of_bag

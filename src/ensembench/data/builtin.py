@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from ensembench.arrays import Array
 from ensembench.data import limits
@@ -23,7 +25,7 @@ def write(built_in: BuiltIn, params: dict[str, Any], downloaded: list[Path], pat
     made = maker(*downloaded) if built_in.params is None else _generated(maker, params, built_in)
     frame = made if isinstance(made, pd.DataFrame) else _from_bunch(made, built_in.target)
     with replacing(path) as temporary:
-        frame.to_csv(temporary, index=False, lineterminator="\n")
+        pyarrow.csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), temporary)
 
 
 def _from_bunch(bunch: Any, target: str) -> pd.DataFrame:

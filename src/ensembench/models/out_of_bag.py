@@ -1,6 +1,8 @@
 """Out-of-bag predictions that treat a group, or the copies of a row, as one."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +27,9 @@ class OutOfBag:
     """Whether enough trees vote on enough rows for it to stand in for inner folds."""
 
 
-def out_of_bag(fitted: Fitted, rows: Rows, table: Table, positions: Array) -> OutOfBag | None:
+def out_of_bag(
+    fitted: Fitted, rows: Rows, table: Table, positions: Array, threads: int = 1
+) -> OutOfBag | None:
     """For the rows that `fitted` learnt from, at `positions` of the table. None without bootstrap samples."""
     bag, coding = fitted.estimator, fitted.coding
     if fitted.recipe.family != "bagged" or not bag.bootstrap:
@@ -38,20 +42,29 @@ def out_of_bag(fitted: Fitted, rows: Rows, table: Table, positions: Array) -> Ou
     totals = np.zeros((len(rows), 1 if coding.seen is None else len(coding.seen)))
     voters = np.zeros(len(rows))
     columns = getattr(bag, "estimators_features_", [slice(None)] * len(bag.estimators_))
-    for learner, drawn, own_columns in zip(bag.estimators_, bag.estimators_samples_, columns, strict=False):
+
+    def votes(learner: Any, drawn: Array, own_columns: Array | slice) -> tuple[Array, Array]:
         in_bag = np.zeros(groups.max() + 1, dtype=bool)
         in_bag[drawn_from[drawn]] = True
         left_out = np.flatnonzero(~in_bag[groups])
-        if not len(left_out):
-            continue
+        given = np.zeros((len(left_out), totals.shape[1]))
         part = encoded[left_out][:, own_columns]
-        voters[left_out] += 1
+        if not len(left_out):
+            return left_out, given
         if coding.seen is None:
-            totals[left_out, 0] += learner.predict(part)
+            given[:, 0] = learner.predict(part)
         elif hasattr(learner, "predict_proba"):
-            totals[np.ix_(left_out, learner.classes_.astype(int))] += learner.predict_proba(part)
+            given[:, learner.classes_.astype(int)] = learner.predict_proba(part)
         else:
-            totals[left_out, learner.predict(part)] += 1
+            given[np.arange(len(given)), learner.predict(part)] = 1
+        return left_out, given
+
+    with ThreadPoolExecutor(threads) as pool:
+        # Added in the learners' own order, so that the sums do not depend on the threads.
+        each = pool.map if threads > 1 else map
+        for left_out, given in each(votes, bag.estimators_, bag.estimators_samples_, columns):
+            totals[left_out] += given
+            voters[left_out] += 1
     judged = np.flatnonzero(voters)
     if len(judged) < len(rows) / 2:
         return None

@@ -1,11 +1,13 @@
 """What is stored of a model on one split: predictions and timings, never the model."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 
 from ensembench import probes
+from ensembench.arrays import Array
 from ensembench.config.recipes import Recipe
 from ensembench.data.table import Table
 from ensembench.models.fit import context_for, wants_held_rows
@@ -77,10 +79,10 @@ def _outcomes(
     outcomes = []
     for member in members:
         stopwatch.lap()
-        predictions, bag = _validate(member, table, split, fold)
+        predictions, bag = _validate(member, table, split, fold, stopwatch.threads)
         fit_seconds = shared_seconds * (member.fitted.size / largest or 1) + stopwatch.lap()
         if predicts_test:
-            predictions["test"] = member.predict(table.values[split.test])
+            predictions["test"] = _predict(member, table.values[split.test], stopwatch.threads)
         predict_seconds = stopwatch.lap()
         if predicts_test and is_first and (grid := probes.grid(table)) is not None:
             predictions["grid"] = member.predict(grid)
@@ -99,19 +101,29 @@ def _outcomes(
 
 
 def _validate(
-    member: Member, table: Table, split: Split, fold: Fold | None
+    member: Member, table: Table, split: Split, fold: Fold | None, threads: int
 ) -> tuple[dict[str, Prediction], OutOfBag | None]:
     """Out of fold, a model's own fit has validation predictions only where out-of-bag ones can stand in."""
     if fold:
         return {"validation": member.predict(table.values[fold.held])}, None
     bag = None
     if member.fitted.recipe.family == "bagged":
-        bag = out_of_bag(member.fitted, rows_of(table, split.train), table, split.train)
+        bag = out_of_bag(member.fitted, rows_of(table, split.train), table, split.train, threads)
     if split.inner and bag and bag.reliable:
         return {"validation": bag.prediction.take(np.searchsorted(split.train, split.validation))}, bag
     if split.inner or not len(split.validation):
         return {}, bag
-    return {"validation": member.predict(table.values[split.validation])}, bag
+    return {"validation": _predict(member, table.values[split.validation], threads)}, bag
+
+
+def _predict(member: Member, values: Array, threads: int) -> Prediction:
+    """Threads share a forest's rows: sharing its trees would add them up in the order that they finish."""
+    if threads == 1 or member.fitted.recipe.family != "bagged":
+        return member.predict(values)
+    with ThreadPoolExecutor(threads) as pool:
+        return join_predictions(
+            list(pool.map(member.predict, np.array_split(values, min(threads, len(values)))))
+        )
 
 
 def _with_folds(own: Outcome, folds: Outcomes, table: Table) -> Outcome:

@@ -25,6 +25,7 @@ from ensembench.running.run import Run
 from ensembench.running.verify import verify
 
 GROUPED_BELOW_SECONDS = 30
+THREADED_PRIORITY = 10**9
 RUNTIME_MARGIN = 10
 """Costs are rough, and a cluster kills a job that passes its runtime."""
 
@@ -70,11 +71,15 @@ class Bridge:
         return declared
 
     def priority(self, rule: str) -> Callable[[Any], int]:
-        """The longest jobs go first, so that none is left to run alone at the end."""
+        """The longest jobs go first, so that none is left to run alone at the end.
+
+        Before even those go the ones with several threads, which a core at a time coming free would starve.
+        """
 
         def declared(wildcards: Any) -> int:
             job = self._job(rule, wildcards)
-            return int(1000 * sum(task.seconds + (task.serves.seconds if task.serves else 0) for task in job))
+            seconds = sum(task.seconds + (task.serves.seconds if task.serves else 0) for task in job)
+            return int(1000 * seconds) + THREADED_PRIORITY * (job[0].threads > 1)
 
         return declared
 
