@@ -29,6 +29,7 @@ from ensembench.config.recipes import make_mix, make_recipe
 from ensembench.data.prepare import prepare
 from ensembench.data.table import Table
 from ensembench.ensembles.combine import run_ensemble
+from ensembench.models.encoder import learn_encoder
 from ensembench.models.record import run_model
 from ensembench.outcomes import Outcome
 from ensembench.report.figures import style
@@ -89,6 +90,10 @@ def run_trial(case: Case, table: Table, timings: Timings) -> Trial:
 
     metric = "accuracy" if table.classes else "rmse"
     splits = timings.of("split", make_splits, table, SplitSettings(test=0.2), 0)
+    for encoding in ("native", "scaled"):
+        values = table.values[splits[0].train]
+        encoder = timings.of(f"encode {encoding}", learn_encoder, values, table.levels, encoding, True)
+        timings.of(f"encode {encoding}", encoder.transform, table.values)
     entries, recipes = [], {}
     for name, settings in ({BASELINE: {"kind": BASELINE}} | case.models()).items():
         recipe = recipes[name] = make_recipe(ModelSettings(**settings), table.task)

@@ -143,7 +143,7 @@ def test_any_base_works(lab, kind, base, params, task):
 
 @pytest.mark.parametrize("kind", ["random_forest", "svm"])
 def test_threads_change_no_prediction(lab, kind):
-    table = lab.mixed("multiclass")
+    table = lab.mixed("multiclass", rows=900)  # Enough for the SVM that has threads.
     one, two = (
         run_model(lab.recipe(table, kind), table, lab.thirds(table), False, threads)[0] for threads in (1, 2)
     )
