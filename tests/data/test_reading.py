@@ -325,4 +325,5 @@ def test_plain_arff_rows_read_as_the_same_rows_with_spaces_do(load, refusal):
     assert_array_equal(plain.values, spaced.values)
     assert (plain.features, plain.classes) == (spaced.features, spaced.classes)
     assert np.isnan(plain.values[[0, 5], 0]).all()
-    assert "not found in nominal declaration, at line 66" in refusal(header + rows + "1,w,0\n")
+    assert "not found in nominal declaration, at line 66" in refusal(header + rows + "1,5%,0\n")
+    assert "no `@data` line" in refusal(header.replace("@data", "") + rows)

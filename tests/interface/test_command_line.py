@@ -120,12 +120,26 @@ def test_an_ensemble_predicts_without_the_members_that_it_passed_over(project):
     project.snakemake(ok=False)
     stored = set((project / "results").rglob("*.npz"))
     export = ("export", "config/config.yaml", "--output", "m.joblib", "--model")
-    project.ensembench(*export, "soft_vote")
+    project.fits()
+    assert "does without bad" in project.ensembench(*export, "soft_vote")
+    assert project.fits() == ["a"]
     card = (project / "m.joblib.md").read_text()
+    assert "members = a, tuned\n" in card
     assert "| accuracy |" in card
     assert "150 of 150" in card
     assert "no good" in project.ensembench(*export, "bad", ok=False)
     assert stored <= set((project / "results").rglob("*.npz"))
+
+
+def test_an_ensemble_is_not_served_without_a_member_that_it_was_scored_with(project):
+    project.study(models=project.noted("a", "b"))
+    project.snakemake()
+    export = ("export", "config/config.yaml", "--output", "m.joblib", "--model", "stacking")
+    project.write("b.fault", "raise MemoryError")
+    assert "member b did not fit on all rows" in project.ensembench(*export, ok=False)
+    (project / "b.fault").unlink()
+    project.ensembench(*export)
+    assert "members = a, b\n" in (project / "m.joblib.md").read_text()
 
 
 def test_a_stage_follows_its_study_file_and_keeps_what_the_user_added(project, monkeypatch):

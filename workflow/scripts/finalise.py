@@ -16,10 +16,12 @@ def run(order: FinalOrder, threads: int) -> tuple[Pickled]:
     finals = {own.name: load_results(own.series, ONLY_FILE, Pickled) for own in order.members}
     scored = {own.name: _outcomes(own, order.files) for own in order.scored}
     members = order.members or order.scored
-    faults = _faults(scored, "in the study's last run") | _faults(finals, "on all rows")
+    faults = _faults(scored, "a split, which running the study tries again") | _faults(finals, "all rows")
     usable = [own for own in members if own.name not in faults]
-    if faults and not (mix.lenient and usable):
-        return (next(iter(faults.values())),)
+    # Only a member that does not apply is passed over. Without one that fails, it would be another model.
+    for fault in faults.values():
+        if fault.status != "not_applicable" or not (mix.lenient and usable):
+            return (fault,)
     splits = load_splits(order.data.splits)
     pool = pool_validation(splits, [scored[own.name] for own in usable]) if scored else None
     if pool and order.recipes:
@@ -28,7 +30,7 @@ def run(order: FinalOrder, threads: int) -> tuple[Pickled]:
             order.recipes[members.index(chosen)], table, order.settings, order.seed, threads
         )
         return (pack([sizes[chosen.position]]),)
-    fitted = [unpack(finals[own.name][0])[own.position] for own in usable]
+    fitted = {own.name: unpack(finals[own.name][0])[own.position] for own in usable}
     return (pack([combine(mix, fitted, pool, table)]),)
 
 
@@ -38,7 +40,7 @@ def _outcomes(member: Stored, files: Sequence[str]) -> list[Outcome]:
 
 def _faults(results: Mapping[str, Sequence[Outcome | Pickled]], where: str) -> dict[str, Pickled]:
     return {
-        name: Pickled(result.status, f"its member {name} did not fit {where}: {result.reason}")
+        name: Pickled(result.status, f"its member {name} did not fit on {where}: {result.reason}")
         for name, own in results.items()
         for result in own
         if result.status != "ok"

@@ -1,5 +1,6 @@
 """Having the workflow fit a study's winner, or a named contender, on all rows."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,10 +8,11 @@ from ensembench.errors import UserError, suggest
 from ensembench.interface.launch import RunFailedError, snakemake
 from ensembench.outcomes import Pickled
 from ensembench.plan.dataset import DatasetPlan
-from ensembench.plan.final import plan_final
+from ensembench.plan.final import failed_members, plan_final
 from ensembench.plan.stamp import Stamp, read_stamp
 from ensembench.plan.study import StudyPlan
 from ensembench.store import archive
+from ensembench.wording import listed
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Choice:
 
     def fit(self, cores: int | None, relay: bool = False) -> Pickled:
         task = plan_final(self.dataset, self.model)[-1]
+        if failed := failed_members(self.dataset, self.model):
+            print(f"{self.model} does without {listed(failed)}, which failed in the study.", file=sys.stderr)
 
         def stored() -> Pickled:
             return archive.load(Path(task.output), tuple[Pickled])[0]
@@ -49,9 +53,9 @@ def choose(
             )
     elif not plan.is_prepared:
         snakemake(config, cores, ["audit"], relay=relay)
-    listed = [own.name for own in plan.datasets[name].roster.contenders.values() if own.listed]
-    if model not in listed:
-        raise UserError(f"{config} has no model or ensemble {model!r} on {name}. {suggest(model, listed)}")
+    names = [own.name for own in plan.datasets[name].roster.contenders.values() if own.listed]
+    if model not in names:
+        raise UserError(f"{config} has no model or ensemble {model!r} on {name}. {suggest(model, names)}")
     return Choice(plan, plan.datasets[name], model)
 
 

@@ -1,9 +1,12 @@
 """The tasks that fit one contender on all rows, for `predict` and `export`."""
 
+from pathlib import Path
+
 from ensembench.plan import resources
 from ensembench.plan.dataset import DatasetPlan
 from ensembench.plan.orders import FinalOrder, Stored
 from ensembench.plan.task import ONLY_FILE, Task
+from ensembench.store import retry
 
 CODE = ("splits/*.py", "serving/final.py", "workflow/scripts/finalise.py")
 
@@ -12,15 +15,16 @@ def plan_final(plan: DatasetPlan, name: str) -> list[Task]:
     """The contender's own task comes last."""
     contenders, study, manifest = plan.roster.contenders, plan.study, plan.manifest
     contender = contenders[name]
-    mix = contender.mix
+    mix, left_out = contender.mix, failed_members(plan, name)
+    names = [member for member in contender.members if member not in left_out]
     # A tuned model fits only the candidate that it picks, so it does that within its own task.
-    own = [contenders[member] for member in contender.members] if contender.is_tuned else [contender]
+    own = [contenders[member] for member in names] if contender.is_tuned else [contender]
     recipes = tuple(candidate.recipe for candidate in own if candidate.recipe)
     tasks, members = [], []
-    for member in () if recipes else contender.members:
+    for member in () if recipes else names:
         tasks += plan_final(plan, member)
         members.append(Stored(member, tasks[-1].series, contenders[member].position))
-    scored = tuple(plan.stored[member] for member in contender.members) if mix and mix.learns else ()
+    scored = tuple(plan.stored[member] for member in names) if mix and mix.learns else ()
     settings = study.split_for(study.datasets[plan.name])
     if settings.validation != "out_of_fold":
         settings = settings.model_copy(update={"validation": 0})
@@ -32,6 +36,7 @@ def plan_final(plan: DatasetPlan, name: str) -> list[Task]:
         [settings.validation, settings.inner_folds, study.seed, recipes, mix],
         [stored.identity for stored in (*members, *scored)],
         plan.files if scored else (),
+        [member.name for member in members],
     )
     megabytes = [resources.fit_megabytes(recipe, manifest) for recipe in recipes]
     task = Task(
@@ -49,3 +54,17 @@ def plan_final(plan: DatasetPlan, name: str) -> list[Task]:
         timeout=contender.timeout and 2 * contender.timeout,
     )
     return [*tasks, task]
+
+
+def failed_members(plan: DatasetPlan, name: str) -> list[str]:
+    """Those that the contender was scored without, and so must be used without."""
+    contender = plan.roster.contenders[name]
+    if contender.mix is None or not contender.mix.lenient or _has_failed(plan, name):
+        return []
+    return [member for member in contender.members if _has_failed(plan, member)]
+
+
+def _has_failed(plan: DatasetPlan, name: str) -> bool:
+    if members := plan.roster.contenders[name].members:
+        return all(_has_failed(plan, member) for member in members)
+    return bool(retry.files_in(Path(plan.stored[name].series)))

@@ -25,9 +25,7 @@ def load_model(stored: Pickled, dataset: DatasetPlan, name: str) -> Model:
     final, table = unpack(stored)[contender.position], load_table(dataset.data.table)
     scored = dataset.evaluation.output
     columns = tuple(dict.fromkeys(feature.column for feature in table.features))
-    recipe = (
-        final.fitted.recipe.params if isinstance(final, Member) else {"members": ", ".join(contender.members)}
-    )
+    recipe = final.fitted.recipe.params if isinstance(final, Member) else {"members": ", ".join(final.names)}
     card = model_card(
         name,
         dataset.name,

@@ -2,7 +2,7 @@
 
 import pickle
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ class Combination:
     combiner: Combiner
     members: tuple[Member, ...]
     averages: bool
+    names: tuple[str, ...] = ()
 
     @property
     def rows_learnt(self) -> int:
@@ -88,20 +89,22 @@ def choose(mix: Mix, pool: Pool, table: Table) -> int:
     )
 
 
-def combine(mix: Mix, candidates: Sequence[Member], pool: Pool | None, table: Table) -> Combination:
+def combine(mix: Mix, candidates: Mapping[str, Member], pool: Pool | None, table: Table) -> Combination:
     if pool is None:
         # A vote learns nothing, but must see what each member can give.
-        samples = [Outcome(predictions={"sample": own.predict(table.values[:1])}) for own in candidates]
+        samples = [
+            Outcome(predictions={"sample": own.predict(table.values[:1])}) for own in candidates.values()
+        ]
         pool = Pool(NO_ROWS, samples, 0)
     usable = usable_members(mix, pool.members)
-    members = [candidates[number] for number in usable]
+    names = [name for number, name in enumerate(candidates) if number in usable]
     outcomes = [pool.members[number] for number in usable]
     combiner = learn(mix, evidence_of(mix, outcomes, table, pool.rows, pool.seed))
     if isinstance(combiner, SoftVote):
         # A member with no share would only cost time and space.
-        members = [member for member, share in zip(members, combiner.shares, strict=True) if share]
+        names = [name for name, share in zip(names, combiner.shares, strict=True) if share]
         combiner = SoftVote(combiner.shares[combiner.shares > 0])
-    return Combination(combiner, tuple(members), mix.traits.averages)
+    return Combination(combiner, tuple(candidates[name] for name in names), mix.traits.averages, tuple(names))
 
 
 def pack(models: Sequence[Final]) -> Pickled:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,6 +15,8 @@ from ensembench.data.cells.text import TEXT
 from ensembench.data.reading.decoding import text_of
 from ensembench.data.reading.delimited import parse_block
 from ensembench.data.reading.stream import Batch, Stream, batch_rows
+from ensembench.errors import UserError
+from ensembench.wording import one_line
 
 LONGEST_PREAMBLE = 10_000
 _UNREADABLE_TYPE = re.compile(r"""(?i)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)(date|integer)\b.*""")
@@ -51,8 +53,12 @@ def read(path: Path, encoding: str) -> Stream:
 
 def _header(file: TextIO) -> list[str]:
     """liac-arff knows no dates, cuts the fractions off a column declared integer, and trips over tabs."""
-    lines = takewhile(lambda line: not line.lstrip().lower().startswith("@data"), file)
-    return [*(_UNREADABLE_TYPE.sub(_readable_type, line.replace("\t", " ")) for line in lines), "@data"]
+    lines = []
+    for line in file:
+        lines.append(_UNREADABLE_TYPE.sub(_readable_type, line.replace("\t", " ")))
+        if line.lstrip().lower().startswith("@data"):
+            return lines
+    raise UserError("it has no `@data` line between its attributes and its rows.")
 
 
 def _readable_type(declaration: re.Match[str]) -> str:
@@ -78,5 +84,6 @@ def _tokenised(lines: list[str], lines_skipped: int) -> list[list[Any]]:
     try:
         return arff.load(lines)["data"]
     except arff.ArffException as error:
-        error.line += lines_skipped
-        raise
+        # Not `str(error)`, which takes a % in the row for a placeholder.
+        cause = error.message.replace("line %d", f"line {error.line + lines_skipped}")
+        raise ValueError(one_line(cause, 300)) from error
