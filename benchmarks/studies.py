@@ -22,7 +22,6 @@ def with_default_line_up(name: str, target: str) -> dict[str, Any]:
 STUDIES = {
     "default": read_yaml(HERE.parent / "config/config.yaml"),
     "adult": with_default_line_up("adult", "income"),
-    "diamonds": with_default_line_up("diamonds", "price"),
     "letters": with_default_line_up("LetterRecognition", "lettr"),
     "letters_once": with_default_line_up("LetterRecognition", "lettr")
     | {"split": {"test": 0.1, "validation": "out_of_fold"}},
