@@ -168,8 +168,8 @@ def score(name: str, truth: Array, prediction: Prediction, weights: Array | None
     """One metric, or NaN where it is not defined for this prediction or these rows."""
     metric = METRICS[name]
     given = metric.read(prediction)
-    is_defined = given is not None and or_ones(weights, len(truth)).any()
-    return metric.compute(truth, np.asarray(given), weights) if is_defined else np.nan
+    weights = or_ones(weights, len(truth))
+    return metric.compute(truth, given, weights) if given is not None and weights.any() else np.nan
 
 
 def score_rows(table: Table, name: str, rows: Array, prediction: Prediction) -> float:

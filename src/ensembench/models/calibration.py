@@ -18,10 +18,6 @@ class CalibratedSvm:
     slope: float
     intercept: float
 
-    @property
-    def sigmoid(self) -> Sigmoid:
-        return self.slope, self.intercept
-
     def predict_proba(self, values: Array) -> Array:
         return np.exp(_log_probabilities(self.svm.decision_function(values), self.slope, self.intercept))
 

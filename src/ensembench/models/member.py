@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ensembench.arrays import Array
 from ensembench.config.recipes import Recipe
 from ensembench.data.table import Table
+from ensembench.models.calibration import CalibratedSvm
 from ensembench.models.family import stopping_curve
 from ensembench.models.fit import Context, fit, wants_held_rows
 from ensembench.models.fitted import Fitted, mean_prediction
@@ -23,7 +24,8 @@ class Member:
 
     @property
     def sigmoid(self) -> Sigmoid | None:
-        return getattr(self.fitted.estimator, "sigmoid", None) if self.fitted.recipe.family == "svm" else None
+        estimator = self.fitted.estimator
+        return (estimator.slope, estimator.intercept) if isinstance(estimator, CalibratedSvm) else None
 
     def predict(self, values: Array) -> Prediction:
         return self.fitted.predict(values)
