@@ -16,7 +16,7 @@ lint: .venv/has-requirements-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/snakefmt --check Snakefile workflow src/ensembench/interface/templates/Snakefile
+	$(BIN)/snakefmt --check Snakefile workflow src/ensembench/project/templates/Snakefile
 	$(BIN)/snakemake --lint
 
 reference: .venv/has-requirements-dev

@@ -21,23 +21,23 @@ from harness import fresh_folder
 from threadpoolctl import threadpool_limits
 
 from ensembench.config.base import ANALYSES, BASELINE
-from ensembench.config.dataset import SplitSettings, TableSettings
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.kinds import model_kind
 from ensembench.config.models import EnsembleSettings, ModelSettings
-from ensembench.config.recipes import make_mix, make_recipe
+from ensembench.config.recipes import make_ensemble_recipe, make_recipe
+from ensembench.config.table import SplitSettings, TableSettings
 from ensembench.data.prepare import prepare
 from ensembench.data.table import Table
 from ensembench.ensembles.combine import run_ensemble
-from ensembench.models.encoder import learn_encoder
-from ensembench.models.record import run_model
-from ensembench.outcomes import Outcome
+from ensembench.features.encoder import learn_encoder
+from ensembench.models.fit_split import run_model
 from ensembench.report.figures import style
 from ensembench.report.figures.draw import CHARTS
 from ensembench.report.pages import render
+from ensembench.scoring.evaluate import evaluate
+from ensembench.scoring.results import DatasetResults, ModelResults, Provenance
 from ensembench.splits.make import make_splits
-from ensembench.stats.evaluate import evaluate
-from ensembench.trial import Entry, Provenance, Trial
+from ensembench.store.outcomes import Outcome
 
 WORKBOOK_UP_TO_ROWS = 100_000
 """Writing a larger one takes minutes."""
@@ -82,9 +82,11 @@ def read_each(frame: pd.DataFrame, timings: Timings) -> Table:
     return table
 
 
-def run_trial(case: Case, table: Table, timings: Timings) -> Trial:
-    def entry(name: str, kind: str, role: str, outcome: Outcome, members: tuple[str, ...] = ()) -> Entry:
-        return Entry(
+def run_trial(case: Case, table: Table, timings: Timings) -> DatasetResults:
+    def entry(
+        name: str, kind: str, role: str, outcome: Outcome, members: tuple[str, ...] = ()
+    ) -> ModelResults:
+        return ModelResults(
             name, kind, role, (outcome,), (outcome.fit_seconds,), (outcome.predict_seconds,), members
         )
 
@@ -103,17 +105,17 @@ def run_trial(case: Case, table: Table, timings: Timings) -> Trial:
     members, outcomes = zip(*((own.name, own.outcomes[0]) for own in entries[1:]), strict=True)
     for kind, traits in ENSEMBLE_KINDS.items():
         if table.classes or traits.regression:
-            mix = make_mix(EnsembleSettings(kind=kind), table.task, metric, None)
+            mix = make_ensemble_recipe(EnsembleSettings(kind=kind), table.task, metric, None)
             outcome = timings.of(kind, run_ensemble, mix, outcomes, table, splits[0], True)
             entries.append(entry(kind, kind, "combiner", outcome, members))
     analyses = {}
     for name in ANALYSES:
-        analyse = import_module(f"ensembench.analyses.{name}").analyse
+        analyse = import_module(f"ensembench.models.analyses.{name}").analyse
         analyses[name] = {
             "lightgbm": timings.of(name, analyse, recipes["lightgbm"], table, splits, metric, None)[0]
         }
     ordered = tuple(sorted(entries, key=lambda own: own.name))
-    return Trial("table", "", table, splits, metric, None, 0, ordered, analyses=analyses)
+    return DatasetResults("table", "", table, splits, metric, None, 0, ordered, analyses=analyses)
 
 
 def time_parts(case: Case) -> dict[str, float]:

@@ -24,7 +24,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.csv
 
-from ensembench.config.dataset import SplitSettings, TableSettings
+from ensembench.config.table import SplitSettings, TableSettings
 from ensembench.data.prepare import prepare
 from ensembench.splits.make import make_splits
 from ensembench.store.files import replacing

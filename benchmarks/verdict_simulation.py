@@ -27,17 +27,17 @@ from sklearn.svm import LinearSVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from ensembench.arrays import Array
 from ensembench.config.base import TASK_METRICS
-from ensembench.config.dataset import SplitSettings
+from ensembench.config.table import SplitSettings
 from ensembench.data.table import Feature, Table
-from ensembench.metrics import METRICS
-from ensembench.outcomes import Outcome, Prediction
+from ensembench.metrics.formulas import METRICS
+from ensembench.scoring.evaluate import evaluate
+from ensembench.scoring.evaluation import BASELINE, Evaluation
+from ensembench.scoring.results import DatasetResults, ModelResults
 from ensembench.splits.make import make_splits
 from ensembench.splits.split import Split
-from ensembench.stats.evaluate import evaluate
-from ensembench.stats.evaluation import BASELINE, Evaluation
-from ensembench.trial import Entry, Trial
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Outcome, Prediction
 
 ROWS = 500
 COLUMNS = 5
@@ -148,7 +148,7 @@ def average(predictions: Sequence[Prediction]) -> Prediction:
     return Prediction(probabilities.argmax(axis=1), probabilities, True)
 
 
-def run_trial(table: Table, scheme: str, learners: Learners, seed: int, vote: bool) -> Trial:
+def run_trial(table: Table, scheme: str, learners: Learners, seed: int, vote: bool) -> DatasetResults:
     splits = make_splits(table, SCHEMES[scheme], seed)
     made = {name: [predict(table, split, *learner) for split in splits] for name, learner in learners.items()}
     if vote:
@@ -156,7 +156,7 @@ def run_trial(table: Table, scheme: str, learners: Learners, seed: int, vote: bo
         made["vote"] = [average(predictions) for predictions in zip(*members, strict=True)]
     seconds = (0.0,) * len(splits)
     entries = tuple(
-        Entry(
+        ModelResults(
             name,
             name,
             {BASELINE: "baseline", "vote": "combiner"}.get(name, "single"),
@@ -166,7 +166,7 @@ def run_trial(table: Table, scheme: str, learners: Learners, seed: int, vote: bo
         )
         for name, predictions in sorted(made.items())
     )
-    return Trial("simulated", "", table, splits, TASK_METRICS[table.task][0], None, seed, entries)
+    return DatasetResults("simulated", "", table, splits, TASK_METRICS[table.task][0], None, seed, entries)
 
 
 def mixed_study(
@@ -220,8 +220,8 @@ def false_alarms(pool: Executor, seeds: range) -> Iterator[str]:
 
 def true_scores(evaluations: Sequence[Evaluation]) -> dict[str, float]:
     """A learner's expected score at this size: its mean over all the simulated tables."""
-    names = [standing.name for standing in evaluations[0].ranked]
-    return {name: float(np.mean([e.standing(name).mean for e in evaluations])) for name in names}
+    names = [scored.name for scored in evaluations[0].ranked]
+    return {name: float(np.mean([e.model(name).mean for e in evaluations])) for name in names}
 
 
 def coverage(pool: Executor, seeds: range) -> Iterator[str]:
@@ -235,7 +235,7 @@ def coverage(pool: Executor, seeds: range) -> Iterator[str]:
                 truth = true_scores(evaluations)
                 models = [model for model in truth if model != BASELINE]
                 scores = np.array(
-                    [[(s := e.standing(m)).low <= truth[m] <= s.high for m in models] for e in evaluations]
+                    [[(s := e.model(m)).low <= truth[m] <= s.high for m in models] for e in evaluations]
                 )
                 differences = [
                     c.low <= truth[c.model] - truth[BASELINE] <= c.high

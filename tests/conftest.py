@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from ensembench.config.models import ModelSettings
 from ensembench.config.recipes import make_recipe
 from ensembench.data.table import Feature, Table
-from ensembench.models.record import run_model
+from ensembench.models.fit_split import run_model
 from ensembench.splits.split import Fold, Split
 
 REPOSITORY = Path(__file__).parents[1]

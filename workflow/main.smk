@@ -1,4 +1,4 @@
-from ensembench.running.bridge import Bridge
+from ensembench.pipeline.bridge import Bridge
 
 bridge = Bridge(workflow)
 

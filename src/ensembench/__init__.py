@@ -8,15 +8,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ensembench.api.functions import load, run
+    from ensembench.api.result import Result
     from ensembench.errors import UserError
-    from ensembench.interface.api import load, run
-    from ensembench.interface.result import Result
 
 __all__ = ["Result", "UserError", "load", "run"]
 _HOMES = {
-    "run": "interface.api",
-    "load": "interface.api",
-    "Result": "interface.result",
+    "run": "api.functions",
+    "load": "api.functions",
+    "Result": "api.result",
     "UserError": "errors",
 }
 

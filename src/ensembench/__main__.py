@@ -1,3 +1,3 @@
-from ensembench.cli import main
+from ensembench.cli.main import main
 
 raise SystemExit(main())

@@ -7,7 +7,7 @@ import pandas as pd
 import pooch.core
 import pytest
 
-from ensembench.config.dataset import TableSettings
+from ensembench.config.table import TableSettings
 from ensembench.data.prepare import prepare
 from ensembench.errors import SettingError
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 from numpy.testing import assert_array_equal
 
-from ensembench.config.dataset import SplitSettings
+from ensembench.config.table import SplitSettings
 from ensembench.splits.make import make_splits
 
 

@@ -16,9 +16,9 @@ def test_columns_are_matched_by_name_and_each_row_stands_alone(load, sales):
     schema = pickle.loads(pickle.dumps(prepared.schema))
     frame = sales.iloc[:, ::-1].rename(columns=str.upper).assign(extra=1)
     for form in (frame, frame.astype(str), frame.astype(object)):
-        rows = [to_values(schema, form[at : at + 1])[0] for at in range(5)]
+        rows = [to_values(schema, form[at : at + 1])[0].values for at in range(5)]
         assert_array_equal(np.vstack(rows), prepared.table.values[:5])
-    assert to_values(schema, frame[:0])[0].shape == (0, len(prepared.table.features))
+    assert to_values(schema, frame[:0])[0].values.shape == (0, len(prepared.table.features))
 
 
 def test_a_missing_column_is_named(load, sales):
@@ -32,7 +32,8 @@ def test_what_cannot_be_used_is_missing_and_reported(load, save, sales):
         région=["Bern", "ZÜRICH"], price=[np.inf, 1.234], count=["lots", 5], sold=["?", "soon"]
     )
     for frame in (new, next(read_chunks(save(new, "new.csv"), schema))):
-        values, findings = to_values(schema, frame)
+        columns, findings = to_values(schema, frame)
+        values = columns.values
         assert_array_equal(values[:, [0, 1, -2, -1]], [[np.nan] * 4, [2, np.nan, 1.234, 5]])
         assert [finding.kind for finding in findings] == [
             "unseen_category",
@@ -45,7 +46,7 @@ def test_what_cannot_be_used_is_missing_and_reported(load, save, sales):
 
 def test_a_code_matches_its_level_as_a_number_too(load, plain):
     schema = load(plain.assign(zip=["007", "012", "2.50"] * 40), categorical="zip").schema
-    assert to_values(schema, plain[:3].assign(zip=[12, 2.5, 7]))[0][:, 2].tolist() == [2, 0, 1]
+    assert to_values(schema, plain[:3].assign(zip=[12, 2.5, 7]))[0].values[:, 2].tolist() == [2, 0, 1]
 
 
 def test_a_large_file_comes_in_chunks_and_its_last_date_settles_the_first(load, save, sales, monkeypatch):
@@ -55,20 +56,20 @@ def test_a_large_file_comes_in_chunks_and_its_last_date_settles_the_first(load, 
     new["sold"] = pd.to_datetime(["2023-01-02"] * 2999 + ["2023-01-30"])
     chunks = list(read_chunks(save(new.to_csv(index=False, date_format="%m/%d/%Y"), "new.csv"), schema))
     assert len(chunks) > 2
-    assert_array_equal(to_values(schema, pd.concat(chunks))[0], to_values(schema, new)[0])
+    assert_array_equal(to_values(schema, pd.concat(chunks))[0].values, to_values(schema, new)[0].values)
 
 
 def test_an_ambiguous_new_file_follows_the_training_file_or_is_refused(load, save, sales):
     new = save("région;sold;price;count\nNone;02/01/1970;1,234;1\n", "new.csv")
     schema = load(sales.to_csv(index=False, sep=";", decimal=",", date_format="%d/%m/%Y")).schema
-    assert to_values(schema, next(read_chunks(new, schema)))[0][0, [1, -2]].tolist() == [1, 1.234]
+    assert to_values(schema, next(read_chunks(new, schema)))[0].values[0, [1, -2]].tolist() == [1, 1.234]
     with pytest.raises(UserError, match="02/01/1970 can be read with the day or the month first"):
         next(read_chunks(new, load(sales).schema))
 
 
 def test_a_single_column_of_decimal_commas_is_one_column(load, save, plain):
     schema = load(plain, drop="b").schema
-    assert to_values(schema, next(read_chunks(save("a\n1,5\n-2,25\n"), schema)))[0].tolist() == [
+    assert to_values(schema, next(read_chunks(save("a\n1,5\n-2,25\n"), schema)))[0].values.tolist() == [
         [1.5],
         [-2.25],
     ]

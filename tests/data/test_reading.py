@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from ensembench.config.dataset import TableSettings
+from ensembench.config.table import TableSettings
 from ensembench.data import limits
 from ensembench.data.prepare import Prepared, column_names, prepare
 from ensembench.data.reading import delimited
@@ -100,7 +100,7 @@ def test_a_table_reads_the_same_however_it_is_saved(load, sales, way):
 def test_new_rows_read_the_same_however_they_are_saved(load, save, sales, way):
     prepared = load(csv(sales, sep=";", decimal=",", date_format="%d/%m/%Y"))
     chunks = read_chunks(save(SAVED[way](sales), "new"), prepared.schema)
-    values = np.vstack([to_values(prepared.schema, chunk)[0] for chunk in chunks])
+    values = np.vstack([to_values(prepared.schema, chunk)[0].values for chunk in chunks])
     assert_array_equal(values, prepared.table.values)
 
 
@@ -180,7 +180,8 @@ def test_a_data_frame_of_any_types_gives_the_values_of_its_parquet_file(load, pl
     assert [name for name in kinds if kinds[name] == "category"] == ["flag", "maybe", "grade"]
     assert [name for name in kinds if kinds[name] == "date"] == ["zoned", "month"]
     assert (len(kinds), prepared.table.classes) == (11, ("False", "True"))
-    values, findings = to_values(prepared.schema, frame.rename(columns={"a": 0}))
+    columns, findings = to_values(prepared.schema, frame.rename(columns={"a": 0}))
+    values = columns.values
     assert_array_equal(values, prepared.table.values)
     assert not findings
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ensembench.config.dataset import SplitSettings, TableSettings
+from ensembench.config.table import SplitSettings, TableSettings
 from ensembench.data.download import fetch
 from ensembench.data.reading.chunks import read_chunks
 from ensembench.data.schema import to_values

@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets
 
-from ensembench.config.dataset import TableSettings
+from ensembench.config.table import TableSettings
 from ensembench.data import limits, transfer
 from ensembench.data.download import fetch
 from ensembench.data.prepare import prepare
@@ -97,7 +97,7 @@ def test_noise_changes_the_stated_share_and_adds_a_column(raw, table_of):
     noisy = prepare(TableSettings(source="iris", label_noise=0.2, random_column=True), 0, raw)
     assert np.sum(noisy.table.target != clean.target) == 30
     assert (noisy.table.features[-1].name, len(np.unique(noisy.table.values[:, -1]))) == ("random", 150)
-    assert to_values(noisy.schema, datasets.load_iris(as_frame=True).data)[0].shape == (150, 5)
+    assert to_values(noisy.schema, datasets.load_iris(as_frame=True).data)[0].values.shape == (150, 5)
 
 
 def test_a_download_is_fetched_once_and_shows_progress(server, raw):

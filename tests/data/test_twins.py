@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from ensembench.config.dataset import SplitSettings, TableSettings
+from ensembench.config.table import SplitSettings, TableSettings
 from ensembench.data.prepare import prepare
 from ensembench.splits.make import make_splits
 

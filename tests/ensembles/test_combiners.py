@@ -25,10 +25,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.models import EnsembleSettings
-from ensembench.config.recipes import Mix, make_mix
+from ensembench.config.recipes import EnsembleRecipe, make_ensemble_recipe
 from ensembench.ensembles.combine import run_ensemble
 from ensembench.errors import NotApplicableError
-from ensembench.outcomes import Outcome, Prediction
+from ensembench.store.outcomes import Outcome, Prediction
 
 MEMBERS = {
     "classification": [
@@ -66,7 +66,9 @@ class Bench:
         )
 
     def combine(self, kind, members=None, weights=None, explains=False, **options):
-        mix = make_mix(EnsembleSettings(kind=kind, **options), self.table.task, self.metric, weights)
+        mix = make_ensemble_recipe(
+            EnsembleSettings(kind=kind, **options), self.table.task, self.metric, weights
+        )
         return run_ensemble(mix, members or self.members, self.table, self.split, explains)
 
     @property
@@ -208,7 +210,7 @@ def test_tuning_picks_on_validation_rows_even_where_test_rows_disagree(values):
         for errors in ({"validation": 5, "test": 0}, {"validation": 1, "test": 50})
     ]
     outcome = run_ensemble(
-        Mix("tuned", "regression", True, "rmse"), candidates, values.table, values.split, True
+        EnsembleRecipe("tuned", "regression", True, "rmse"), candidates, values.table, values.split, True
     )
     assert outcome.weights == (0, 1)
     np.testing.assert_array_equal(outcome.predictions["test"].point, truth["test"] + 50)
@@ -219,7 +221,9 @@ def test_every_ensemble_runs_or_does_not_apply_and_ignores_other_test_rows(lab, 
     table = lab.mixed(task)
     split = lab.thirds(table)
     members = [lab.fit(table, split, name) for name in ("tree", "linear", "knn")]
-    mix = make_mix(EnsembleSettings(kind=kind), table.task, "accuracy" if table.classes else "rmse", None)
+    mix = make_ensemble_recipe(
+        EnsembleSettings(kind=kind), table.task, "accuracy" if table.classes else "rmse", None
+    )
     if task == "regression" and not ENSEMBLE_KINDS[kind].regression:
         with pytest.raises(NotApplicableError):
             run_ensemble(mix, members, table, split, explains=True)
@@ -249,7 +253,7 @@ def test_a_named_member_without_probabilities_rules_out_a_soft_vote(lab, classes
         lab.fit(classes.table, classes.split, "sklearn.linear_model.RidgeClassifier"),
     ]
     assert classes.combine("soft_vote", members).members == (0, 1, 2)
-    strict = Mix("soft_vote", "classification", lenient=False)
+    strict = EnsembleRecipe("soft_vote", "classification", lenient=False)
     with pytest.raises(NotApplicableError, match="probabilities"):
         run_ensemble(strict, members, classes.table, classes.split, explains=False)
 
@@ -260,7 +264,9 @@ def test_a_hard_vote_does_not_depend_on_the_members_order(lab, labels):
     table, split = lab.table(np.zeros((3, 1)), [0, 1, 2]), lab.split([0, 1], [2])
     for order in set(itertools.permutations(labels)):
         members = [Outcome(predictions={"test": Prediction(np.array([label]))}) for label in order]
-        voted = run_ensemble(Mix("hard_vote", "classification", False), members, table, split, explains=False)
+        voted = run_ensemble(
+            EnsembleRecipe("hard_vote", "classification", False), members, table, split, explains=False
+        )
         assert voted.predictions["test"].point[0] == min(
             labels, key=lambda label: (-labels.count(label), label)
         )

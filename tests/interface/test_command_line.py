@@ -11,15 +11,15 @@ import pytest
 from ensembench.config.load import read_yaml
 from ensembench.config.schema import json_schema
 from ensembench.errors import UserError
-from ensembench.interface.quickstart import write_config
-from ensembench.plan.study import StudyPlan
-from ensembench.sharing.stages import track
+from ensembench.pipeline.study import StudyPlan
+from ensembench.project.quickstart import write_config
+from ensembench.project.stages import track
 
 QUICK = ("--models", "tree", "linear", "lightgbm", "--folds", "3", "--repeats", "1")
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, ensembench.cli as cli; cli.build_parser(); print(*sys.modules)"
+    code = "import sys, ensembench.cli.main as cli; cli.build_parser(); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
@@ -27,7 +27,7 @@ def test_help_loads_no_heavy_library():
 
 
 def test_planning_loads_no_numerical_library():
-    code = "import sys, ensembench.running.bridge, ensembench.interface.commands; print(*sys.modules)"
+    code = "import sys, ensembench.pipeline.bridge, ensembench.cli.commands; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

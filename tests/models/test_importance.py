@@ -2,7 +2,7 @@ import numpy as np
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import Ridge
 
-from ensembench.analyses.importance import analyse
+from ensembench.models.analyses.importance import analyse
 
 
 def test_permutation_importance_matches_scikit_learn_and_moves_a_category_whole(lab):

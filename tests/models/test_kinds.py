@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ensembench.config.dataset import SplitSettings
 from ensembench.config.kinds import MODEL_KINDS
 from ensembench.config.sweeps import share_fits
+from ensembench.config.table import SplitSettings
 from ensembench.errors import NotApplicableError
-from ensembench.metrics import score
-from ensembench.models.record import run_model
+from ensembench.metrics.formulas import score
+from ensembench.models.fit_split import run_model
 from ensembench.splits.make import make_splits
 
 KINDS = [pytest.param(kind, marks=pytest.mark.services if kind == "catboost" else ()) for kind in MODEL_KINDS]

@@ -6,7 +6,7 @@ from sklearn.ensemble import BaggingRegressor, GradientBoostingRegressor, Random
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from ensembench.config.dataset import SplitSettings
+from ensembench.config.table import SplitSettings
 from ensembench.splits.make import make_splits
 
 

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 from ensembench.config.named_params import with_positions
 from ensembench.errors import SettingError
-from ensembench.models.record import run_model
+from ensembench.models.fit_split import run_model
 
 
 def test_class_weights_go_by_label(lab):

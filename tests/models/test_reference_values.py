@@ -9,9 +9,9 @@ from sklearn.datasets import load_iris, make_hastie_10_2, make_moons
 from sklearn.model_selection import ShuffleSplit, StratifiedKFold, StratifiedShuffleSplit, train_test_split
 
 from ensembench.config.models import EnsembleSettings
-from ensembench.config.recipes import make_mix
+from ensembench.config.recipes import make_ensemble_recipe
 from ensembench.ensembles.combine import run_ensemble
-from ensembench.metrics import score
+from ensembench.metrics.formulas import score
 from ensembench.splits.split import Fold, Split
 
 STUMP = {"kind": "tree", "params": {"max_depth": 1}}
@@ -53,7 +53,9 @@ def test_gerons_moons(lab):
         ("soft_vote", {}, 0.920),
         ("stacking", blender, 0.928),
     ):
-        mix = make_mix(EnsembleSettings(kind=kind, **settings), "classification", "accuracy", None)
+        mix = make_ensemble_recipe(
+            EnsembleSettings(kind=kind, **settings), "classification", "accuracy", None
+        )
         accuracy = on_test(table, split, run_ensemble(mix, members, table, split, explains=False))
         assert accuracy == pytest.approx(published, abs=0.025)
 

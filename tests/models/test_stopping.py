@@ -5,7 +5,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.metrics import mean_squared_error
 
 from ensembench.config.kinds import MODEL_KINDS
-from ensembench.metrics import score
+from ensembench.metrics.formulas import score
 
 BOOSTERS = ["gbdt", "gbdt_exact", "xgboost", "lightgbm", pytest.param("catboost", marks=pytest.mark.services)]
 

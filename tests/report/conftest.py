@@ -5,11 +5,16 @@ import dataclasses
 import numpy as np
 import pytest
 
-from ensembench import probes
-from ensembench.config.dataset import SplitSettings
-from ensembench.data.table import Feature, Finding, Table
-from ensembench.metrics import score_all
-from ensembench.outcomes import (
+from ensembench.config.table import SplitSettings
+from ensembench.data.table import Columns, Feature, Finding, Table
+from ensembench.metrics.formulas import score_all
+from ensembench.report.figures.draw import draw
+from ensembench.report.pages import render
+from ensembench.scoring.evaluate import evaluate
+from ensembench.scoring.results import DatasetResults, ModelResults, Provenance
+from ensembench.splits import plotted
+from ensembench.splits.make import make_splits
+from ensembench.store.outcomes import (
     Analysis,
     BiasVariance,
     Growth,
@@ -19,17 +24,13 @@ from ensembench.outcomes import (
     Prediction,
     StoppingCurve,
 )
-from ensembench.report.figures.draw import draw
-from ensembench.report.pages import render
-from ensembench.splits.make import make_splits
-from ensembench.stats.evaluate import evaluate
-from ensembench.trial import Entry, Provenance, Trial
 
 AWKWARD = ("<b>x", "$a_$", "=1+1", "a|b", "*[1](x)*", "1. 模型\x07\n../")
 KINDS = (("gbdt", "learner"), ("tree", "single"), ("random_forest", "learner"))
 
 
 def _predict(table, values, noise, rng):
+    values = values.values if isinstance(values, Columns) else values
     signal = values.sum(axis=1) + noise * rng.normal(size=len(values))
     if not table.classes:
         return Prediction(signal)
@@ -39,9 +40,9 @@ def _predict(table, values, noise, rng):
 
 
 def _outcome(table, split, noise, rng, boosted):
-    rows = {"test": table.values[split.test], "train": table.values[probes.sample(split.train)]}
+    rows = {"test": table.values[split.test], "train": table.values[plotted.sample(split.train)]}
     predictions = {name: _predict(table, values, noise, rng) for name, values in rows.items()}
-    if (grid := probes.grid(table)) is not None:
+    if (grid := plotted.grid(table)) is not None:
         predictions["grid"] = _predict(table, grid, 0, rng)
     outcome = Outcome(predictions=predictions, rows_learnt=len(split.train))
     if not boosted:
@@ -50,7 +51,7 @@ def _outcome(table, split, noise, rng, boosted):
     def rounds(values, noise):
         return np.array([_predict(table, values * n / 2, noise, rng).point for n in (1, 2)])
 
-    sampled = table.values[probes.sample(split.test)]
+    sampled = table.values[plotted.sample(split.test)]
     growth = Growth(np.array([1, 2]), rounds(rows["train"], noise), rounds(sampled, noise))
     if grid is not None:
         running = rounds(grid, 0)
@@ -80,7 +81,9 @@ def _trial(name="toy", models=("boost", "tree", "forest"), classes=("no", "yes")
 
     def entry(name, kind, role, outcomes, **more):
         seconds = (float(rng.lognormal(-2, 1.5)),) * len(splits)
-        return Entry(name, kind, role, tuple(outcomes), seconds, tuple(s / 20 for s in seconds), **more)
+        return ModelResults(
+            name, kind, role, tuple(outcomes), seconds, tuple(s / 20 for s in seconds), **more
+        )
 
     constants = [Outcome(predictions={"test": _predict(table, 0 * values[s.test], 0, rng)}) for s in splits]
     entries = [entry("baseline", "baseline", "baseline", constants)]
@@ -117,7 +120,9 @@ def _trial(name="toy", models=("boost", "tree", "forest"), classes=("no", "yes")
     }
     entries.sort(key=lambda entry: entry.name)
     metric = "accuracy" if classes else "rmse"
-    return Trial(name, f"About {name}.", table, splits, metric, None, seed, tuple(entries), (), analyses)
+    return DatasetResults(
+        name, f"About {name}.", table, splits, metric, None, seed, tuple(entries), (), analyses
+    )
 
 
 def _report(evaluations, figures=None):

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from ensembench.report.figures.draw import draw
-from ensembench.stats.evaluate import evaluate
+from ensembench.scoring.evaluate import evaluate
 
 pytestmark = pytest.mark.services
 QUIET = (
@@ -58,7 +58,7 @@ def test_every_figure_loads_and_names_stay_text(visit, awkward_report):
 
 def test_a_click_on_a_heading_sorts_by_value_with_blanks_last(visit, make_report, plain):
     table = visit(make_report([plain])).locator("section > .grid table").first
-    by_time = [standing.name for standing in sorted(plain.ranked, key=lambda standing: standing.fit_seconds)]
+    by_time = [scored.name for scored in sorted(plain.ranked, key=lambda scored: scored.fit_seconds)]
     for expected in (by_time, by_time[::-1]):
         table.get_by_role("button", name="Fit").click()
         names = [text.split()[0] for text in table.locator("td:nth-child(2)").all_inner_texts()]

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ensembench.outcomes import Outcome
 from ensembench.report.figure import Figure, safe_name
 from ensembench.report.figures.draw import draw
 from ensembench.report.figures.lettering import fitted
 from ensembench.report.figures.scores import pareto_front
-from ensembench.stats.evaluate import evaluate
+from ensembench.scoring.evaluate import evaluate
 from ensembench.store import archive
+from ensembench.store.outcomes import Outcome
 
 pytestmark = pytest.mark.filterwarnings("error")
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -101,6 +101,6 @@ def test_any_name_gives_a_short_path_of_its_own(name):
 def test_a_figure_of_very_many_models_shows_the_best_and_says_so(make_trial):
     evaluation = evaluate(make_trial(models=("boost", *(f"tree{number}" for number in range(60)))))
     scores = next(figure for figure in draw(evaluation) if figure.file_name == "scores.svg")
-    names = [standing.name for standing in evaluation.ranked]
+    names = [scored.name for scored in evaluation.ranked]
     assert [text for text in texts(scores.svg) if text in names[:-1]] == names[:50]
     assert f"best 50 of {len(names)} models" in scores.caption

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from ensembench.outcomes import Outcome
 from ensembench.report.exports import export, unguarded
 from ensembench.report.terminal import summary
-from ensembench.stats.evaluate import evaluate
+from ensembench.scoring.evaluate import evaluate
 from ensembench.store import archive
+from ensembench.store.outcomes import Outcome
 
 HEADERS = {
     "leaderboard.csv": "dataset,model,metric,mean,low,high,rank,status",
@@ -145,7 +145,7 @@ def test_one_dataset_is_rendered_without_the_heavy_libraries(plain, tmp_path):
     program = """
 import pathlib, sys
 from ensembench.report import pages, terminal
-from ensembench.stats import evaluate
+from ensembench.scoring import evaluate
 from ensembench.store import archive
 stored = archive.load(pathlib.Path("evaluation"), pages.Evaluation)
 pages.render(pages.Provenance("toy", "", 0, "", {}, {}), [stored], {})
@@ -159,7 +159,7 @@ print(sorted({"matplotlib", "sklearn", "pandas", "scipy.stats"} & set(sys.module
 
 def test_the_terminal_lists_the_models_in_order_with_failures_and_the_verdict(plain):
     lines = summary([plain]).splitlines()
-    assert [line.split()[1] for line in lines[2:7]] == [standing.name for standing in plain.ranked]
+    assert [line.split()[1] for line in lines[2:7]] == [scored.name for scored in plain.ranked]
     assert "  - broken: Failed: No u." in lines
     assert plain.verdict[0] in " ".join(line.strip() for line in lines)
     assert max(map(len, lines)) <= 100

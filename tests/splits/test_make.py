@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from ensembench.config.dataset import SplitSettings
+from ensembench.config.table import SplitSettings
 from ensembench.data.table import Table
 from ensembench.errors import SettingError
 from ensembench.splits.final import final_split

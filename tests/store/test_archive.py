@@ -3,10 +3,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ensembench.arrays import Array
 from ensembench.errors import UserError
-from ensembench.outcomes import Outcome, Prediction
 from ensembench.store import archive
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Outcome, Prediction
 
 OUTCOME = Outcome(predictions={"test": Prediction(np.arange(50), np.eye(50)[:, :2], True)}, out_of_bag=0.5)
 

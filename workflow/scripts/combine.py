@@ -4,10 +4,10 @@ from pathlib import Path
 
 from ensembench.ensembles.combine import run_ensemble
 from ensembench.errors import NotApplicableError
-from ensembench.outcomes import Outcome
-from ensembench.plan.orders import CombineOrder
+from ensembench.pipeline.orders import CombineOrder
+from ensembench.pipeline.stored import at_size, load_results, load_splits, load_table
 from ensembench.store import retry
-from ensembench.stored import at_size, load_results, load_splits, load_table
+from ensembench.store.outcomes import Outcome
 
 
 def run(order: CombineOrder, threads: int) -> tuple[Outcome]:

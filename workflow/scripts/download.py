@@ -5,8 +5,8 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from ensembench.data.download import fetch
-from ensembench.plan.orders import SourceOrder
-from ensembench.running.workers import TERMINAL_VARIABLE
+from ensembench.pipeline.orders import SourceOrder
+from ensembench.pipeline.workers import TERMINAL_VARIABLE
 
 
 def run(order: SourceOrder, threads: int) -> list[str]:

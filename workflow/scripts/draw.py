@@ -1,9 +1,9 @@
 """Draw a share of one dataset's figures."""
 
-from ensembench.plan.orders import DrawOrder
+from ensembench.pipeline.orders import DrawOrder
 from ensembench.report.figure import Figure
 from ensembench.report.figures.draw import draw
-from ensembench.stats.evaluation import Evaluation
+from ensembench.scoring.evaluation import Evaluation
 from ensembench.store import archive
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from ensembench.outcomes import Analysis, Outcome
-from ensembench.plan.orders import EvaluateOrder
-from ensembench.plan.task import ONLY_FILE
-from ensembench.stats.evaluate import evaluate
-from ensembench.stats.evaluation import Evaluation
-from ensembench.stored import at_size, load_results, load_splits, load_table
-from ensembench.trial import Entry, Trial
+from ensembench.pipeline.orders import EvaluateOrder
+from ensembench.pipeline.stored import at_size, load_results, load_splits, load_table
+from ensembench.pipeline.task import ONLY_FILE
+from ensembench.scoring.evaluate import evaluate
+from ensembench.scoring.evaluation import Evaluation
+from ensembench.scoring.results import DatasetResults, ModelResults
+from ensembench.store.outcomes import Analysis, Outcome
 
 Outcomes = Mapping[str, tuple[Outcome, ...]]
 
@@ -29,7 +29,7 @@ def run(order: EvaluateOrder, threads: int) -> Evaluation:
         }
         for analysis, stored in order.analyses.items()
     }
-    trial = Trial(
+    trial = DatasetResults(
         name=order.name,
         description=order.description,
         table=load_table(order.data.table),
@@ -44,9 +44,9 @@ def run(order: EvaluateOrder, threads: int) -> Evaluation:
     return evaluate(trial)
 
 
-def _entry(order: EvaluateOrder, name: str, outcomes: Outcomes) -> Entry:
+def _entry(order: EvaluateOrder, name: str, outcomes: Outcomes) -> ModelResults:
     contender, splits = order.contenders[name], range(len(order.files))
-    return Entry(
+    return ModelResults(
         name=name,
         kind=contender.kind,
         role=contender.role,

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from ensembench.outcomes import Outcome, Pickled
-from ensembench.plan.orders import FinalOrder, Stored
-from ensembench.plan.task import ONLY_FILE
+from ensembench.pipeline.orders import FinalOrder, Stored
+from ensembench.pipeline.stored import at_size, load_results, load_splits, load_table
+from ensembench.pipeline.task import ONLY_FILE
 from ensembench.serving.final import choose, combine, fit_on_all_rows, pack, pool_validation, unpack
-from ensembench.stored import at_size, load_results, load_splits, load_table
+from ensembench.store.outcomes import Outcome, Pickled
 
 
 def run(order: FinalOrder, threads: int) -> tuple[Pickled]:

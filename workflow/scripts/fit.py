@@ -1,10 +1,10 @@
 """Fit one model on one split, and keep its predictions."""
 
-from ensembench.models.record import Outcomes, run_model
-from ensembench.outcomes import Outcome
-from ensembench.plan.orders import FitOrder
+from ensembench.models.fit_split import Outcomes, run_model
+from ensembench.pipeline.orders import FitOrder
+from ensembench.pipeline.stored import load_splits, load_table
 from ensembench.store import archive
-from ensembench.stored import load_splits, load_table
+from ensembench.store.outcomes import Outcome
 
 
 def run(order: FitOrder, threads: int) -> Outcomes:

@@ -1,8 +1,8 @@
 """Fit one model on one inner fold of one split, for its own fit to take up."""
 
-from ensembench.models.record import Outcomes, run_fold
-from ensembench.plan.orders import InnerFitOrder
-from ensembench.stored import load_splits, load_table
+from ensembench.models.fit_split import Outcomes, run_fold
+from ensembench.pipeline.orders import InnerFitOrder
+from ensembench.pipeline.stored import load_splits, load_table
 
 
 def run(order: InnerFitOrder, threads: int) -> Outcomes:

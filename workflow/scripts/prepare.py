@@ -1,7 +1,7 @@
 """Read and audit a dataset."""
 
 from ensembench.data.prepare import Prepared, prepare
-from ensembench.plan.orders import SourceOrder
+from ensembench.pipeline.orders import SourceOrder
 
 
 def run(order: SourceOrder, threads: int) -> Prepared:

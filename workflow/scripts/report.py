@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from ruamel.yaml import YAML
 
-from ensembench.plan.orders import ReportOrder
-from ensembench.plan.stamp import write_stamp
+from ensembench.pipeline.orders import ReportOrder
+from ensembench.pipeline.stamp import write_stamp
 from ensembench.report.figure import Figure
 from ensembench.report.pages import render
 from ensembench.report.terminal import summary
-from ensembench.stats.evaluation import Evaluation
+from ensembench.scoring.evaluation import Evaluation
+from ensembench.scoring.results import Provenance
 from ensembench.store import archive
 from ensembench.store.files import write_bytes
-from ensembench.trial import Provenance
 
 
 def run(order: ReportOrder, threads: int) -> None:

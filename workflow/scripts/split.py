@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ensembench.arrays import Array
 from ensembench.config.base import IMBALANCED_SHARE
 from ensembench.config.shape import Shape
 from ensembench.data.table import Table
-from ensembench.models.encoder import MAX_ONE_HOT
-from ensembench.plan.manifest import Manifest
-from ensembench.plan.orders import SplitOrder
+from ensembench.features.encoder import MAX_ONE_HOT
+from ensembench.pipeline.manifest import Manifest
+from ensembench.pipeline.orders import SplitOrder
+from ensembench.pipeline.stored import load_table
 from ensembench.splits.make import make_splits
 from ensembench.splits.split import Split
 from ensembench.store import archive
+from ensembench.store.arrays import Array
 from ensembench.store.files import digest
-from ensembench.stored import load_table
 
 
 def run(order: SplitOrder, threads: int) -> dict[str, Any]:

@@ -31,7 +31,7 @@ def invalid(place: str, message: str) -> PydanticCustomError:
     return PydanticCustomError("setting", "{message}", {"place": place, "message": message})
 
 
-class Section(BaseModel):
+class Settings(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, model_validator
 
-from ensembench.config.base import Section, invalid
-from ensembench.config.dataset import Names
+from ensembench.config.base import Settings, invalid
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.kinds import MODEL_KINDS, model_kind
+from ensembench.config.table import Names
 from ensembench.errors import suggest
 
 MAX_CANDIDATES = 5000
@@ -30,7 +30,7 @@ def require_count(place: str, name: str | None, values: list[Any]) -> None:
             raise invalid(f"{place}.{name}", f"{value!r} is not a whole number from 1.{hint}")
 
 
-class Range(Section):
+class Range(Settings):
     """A range for a random search. Whole numbers at both ends give whole numbers."""
 
     low: int | float
@@ -47,7 +47,7 @@ class Range(Section):
         return self
 
 
-class TuneSettings(Section):
+class TuneSettings(Settings):
     """A search whose winner is picked in each split, on its validation rows."""
 
     grid: dict[str, Choices] = {}
@@ -64,7 +64,7 @@ class TuneSettings(Section):
         return self
 
 
-class LearnerSettings(Section):
+class LearnerSettings(Settings):
     """A model, a `base` or a `blender`."""
 
     kind: str
@@ -137,7 +137,7 @@ class ModelSettings(LearnerSettings):
         return self
 
 
-class EnsembleSettings(Section):
+class EnsembleSettings(Settings):
     """One entry under `ensembles`."""
 
     kind: str

@@ -83,7 +83,7 @@ def make_recipe(settings: LearnerSettings, task: Task) -> Recipe:
 
 
 @dataclass(frozen=True)
-class Mix:
+class EnsembleRecipe:
     """A recipe for combining members."""
 
     kind: str
@@ -107,11 +107,13 @@ class Mix:
         return self.traits.learns and self.weights is None
 
 
-def make_mix(settings: EnsembleSettings, task: Task, metric: str, weights: tuple[float, ...] | None) -> Mix:
+def make_ensemble_recipe(
+    settings: EnsembleSettings, task: Task, metric: str, weights: tuple[float, ...] | None
+) -> EnsembleRecipe:
     blender = None
     if settings.kind == "stacking":
         blender = make_recipe(settings.blender or LearnerSettings(kind="linear"), task)
-    return Mix(
+    return EnsembleRecipe(
         kind=settings.kind,
         task=task,
         lenient=settings.members is None,

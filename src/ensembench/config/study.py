@@ -6,14 +6,15 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ensembench.config.base import BASELINE, AnalysisName, Section, invalid
-from ensembench.config.dataset import DatasetSettings, Names, SplitSettings
+from ensembench.config.base import BASELINE, AnalysisName, Settings, invalid
+from ensembench.config.dataset import DatasetSettings
 from ensembench.config.lineup import DEFAULT_ENSEMBLES, DEFAULT_MODELS
 from ensembench.config.models import EnsembleSettings, ModelSettings
+from ensembench.config.table import Names, SplitSettings
 from ensembench.errors import suggest
 
 
-class AnalysisSettings(Section):
+class AnalysisSettings(Settings):
     """One entry under `analyses`."""
 
     models: Names | None = None
@@ -22,7 +23,7 @@ class AnalysisSettings(Section):
     """Resamples for `bias_variance` (20), sizes for `learning_curve` (5), shuffles for `importance` (5)."""
 
 
-class Study(Section):
+class Study(Settings):
     """The top level of a study file."""
 
     name: str = "study"

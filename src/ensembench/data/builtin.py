@@ -12,10 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from ensembench.arrays import Array
 from ensembench.data import limits
 from ensembench.data.sources import BuiltIn
 from ensembench.errors import SettingError, UserError, suggest
+from ensembench.store.arrays import Array
 from ensembench.store.files import replacing
 
 

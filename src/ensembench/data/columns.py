@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from ensembench.arrays import Array
+from ensembench.config.wording import counted, quoted
 from ensembench.data.cells import dates, labels, numbers
 from ensembench.data.cells.spelling import Spelling
 from ensembench.data.cells.text import (
@@ -23,7 +23,7 @@ from ensembench.data.cells.text import (
 )
 from ensembench.data.table import Feature, Finding
 from ensembench.errors import SettingError
-from ensembench.wording import counted, quoted
+from ensembench.store.arrays import Array
 
 Kind = Literal["number", "date", "category"]
 READABLE_SHARE = 0.9

@@ -8,7 +8,7 @@ from typing import TextIO
 from urllib.parse import unquote, urlsplit
 
 from ensembench.config.base import Task
-from ensembench.config.dataset import TableSettings
+from ensembench.config.table import TableSettings
 from ensembench.data import builtin, openml, transfer
 from ensembench.data.sources import BUILT_INS, IDX_FILES, IDX_TARGET, Part, files_of, parts
 from ensembench.data.table import Finding

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from ensembench.arrays import Array
+from ensembench.config.wording import counted, quoted
 from ensembench.data.audit import copies
 from ensembench.data.cells.labels import match_names
 from ensembench.data.cells.text import flags
@@ -19,7 +19,7 @@ from ensembench.data.schema import converted, find_columns
 from ensembench.data.table import Finding
 from ensembench.data.training import Training
 from ensembench.errors import UserError
-from ensembench.wording import counted, quoted
+from ensembench.store.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ensembench.config.dataset import TableSettings
+from ensembench.config.table import TableSettings
+from ensembench.config.wording import counted
 from ensembench.data.schema import RANDOM
 from ensembench.data.table import Finding, Table
-from ensembench.wording import counted
 
 
 def with_noise(table: Table, settings: TableSettings, seed: int) -> Table:

@@ -9,8 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 
-from ensembench.arrays import Array
-from ensembench.config.dataset import TableSettings
+from ensembench.config.table import TableSettings
 from ensembench.data.download import Origin, locate
 from ensembench.data.fixed_test import FixedTest, read_test
 from ensembench.data.noise import with_noise
@@ -23,6 +22,7 @@ from ensembench.data.sources import IDX_FILES, Part, parts
 from ensembench.data.table import Table
 from ensembench.data.training import Training, learn
 from ensembench.errors import SettingError, UserError
+from ensembench.store.arrays import Array
 from ensembench.store.files import file_sha256
 
 

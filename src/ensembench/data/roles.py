@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from ensembench.arrays import Array
-from ensembench.config.dataset import TableSettings
+from ensembench.config.table import TableSettings
+from ensembench.config.wording import counted, quoted
 from ensembench.data.cells.labels import finder
 from ensembench.data.cells.text import Cells, as_text, filled
 from ensembench.data.columns import Column, examples, parse
 from ensembench.data.download import Origin
 from ensembench.data.reading.whole import RawTable
 from ensembench.errors import SettingError, suggest
-from ensembench.wording import counted, quoted
+from ensembench.store.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensembench.arrays import Array
+from ensembench.config.wording import counted
 from ensembench.data.cells.text import Cells
 from ensembench.data.columns import Column
 from ensembench.data.roles import Roles, group_keys, time_values, weight_values
 from ensembench.data.table import Finding
 from ensembench.data.target import Target, small_classes, target_values
-from ensembench.wording import counted
+from ensembench.store.arrays import Array
 
 
 @dataclass(frozen=True)

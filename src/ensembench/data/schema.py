@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ensembench.arrays import Array
+from ensembench.config.wording import quoted
 from ensembench.data.cells.labels import loose_key, match_names
 from ensembench.data.cells.text import Cells, from_series
 from ensembench.data.columns import Column, convert
-from ensembench.data.table import Feature, Finding
+from ensembench.data.table import Columns, Feature, Finding
 from ensembench.errors import UserError
-from ensembench.wording import quoted
+from ensembench.store.arrays import Array
 
 RANDOM = "random"
 BLOCK_CELLS = 1 << 16
@@ -37,7 +37,7 @@ class Schema:
         return (*own, Feature(RANDOM, RANDOM)) if self.random_column else own
 
 
-def to_values(schema: Schema, frame: pd.DataFrame) -> tuple[Array, tuple[Finding, ...]]:
+def to_values(schema: Schema, frame: pd.DataFrame) -> tuple[Columns, tuple[Finding, ...]]:
     """New rows as the models take them, and what in them had to be treated as missing."""
     positions = find_columns(schema.columns, [str(name).strip() for name in frame.columns])
     cells = {name: from_series(frame.iloc[:, position]) for name, position in positions.items()}
@@ -46,7 +46,7 @@ def to_values(schema: Schema, frame: pd.DataFrame) -> tuple[Array, tuple[Finding
         features.append(np.full(len(frame), 0.5))
     values = np.empty((len(frame), len(features)), schema.dtype)
     fill(values, features)
-    return values, tuple(findings)
+    return Columns(values, schema.features()), tuple(findings)
 
 
 def find_columns(columns: Sequence[Column], present: Sequence[str]) -> dict[str, int]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ensembench.config.base import Task
-from ensembench.config.dataset import TableSettings
+from ensembench.config.table import TableSettings
 from ensembench.data.table import Finding
 from ensembench.errors import SettingError, suggest
 

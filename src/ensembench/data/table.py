@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ensembench.arrays import Array
 from ensembench.config.base import Task
+from ensembench.store.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,23 @@ class Feature:
     """The user's column that it comes from. A date gives several features."""
     levels: tuple[str, ...] | None = None
     """For a category, the spelling of each code. None for a number."""
+    is_text: bool = False
+    """Whether the levels are free text, to be read for their words. New rows bring levels of their own."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Named, typed columns of some rows: what a model learns from and predicts."""
+
+    values: Array
+    """Rows by features. Categories and texts are codes into their feature's levels; NaN is missing."""
+    features: tuple[Feature, ...]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Array | slice) -> "Columns":
+        return Columns(self.values[rows], self.features)
 
 
 @dataclass(frozen=True)
@@ -51,6 +68,10 @@ class Table:
     source_rows: Array | None = None
     """Each row's position among the data rows of its file."""
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(self.values, self.features)
 
     @property
     def levels(self) -> tuple[int, ...]:

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ensembench.arrays import Array
 from ensembench.config.base import IMBALANCED_SHARE, Task
+from ensembench.config.wording import counted, first_few, quoted
 from ensembench.data import limits
 from ensembench.data.cells import labels
 from ensembench.data.cells.text import Cells, as_text, filled, without_markers
 from ensembench.data.columns import Column, examples, parse
 from ensembench.data.table import Finding
 from ensembench.errors import SettingError
-from ensembench.wording import counted, first_few, quoted
+from ensembench.store.arrays import Array
 
 MOST_NUMBERED_CLASSES = 10
 RARE_CLASS_ROWS = 10

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ensembench.arrays import Array
-from ensembench.config.dataset import TableSettings
+from ensembench.config.table import TableSettings
+from ensembench.config.wording import counted, quoted
 from ensembench.data.audit import copies, leaks, useless
 from ensembench.data.cells import dates, labels, spelling
 from ensembench.data.cells.spelling import Spelling
@@ -19,7 +19,7 @@ from ensembench.data.rows import UsableRows, usable_rows
 from ensembench.data.table import Finding
 from ensembench.data.target import check_target, learn_target, without_empty_classes
 from ensembench.errors import SettingError
-from ensembench.wording import counted, quoted
+from ensembench.store.arrays import Array
 
 Parsed = dict[Column, Array]
 

@@ -5,17 +5,17 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import TypeVar
 
-from ensembench import probes
-from ensembench.arrays import Array
-from ensembench.config.recipes import Mix
+from ensembench.config.recipes import EnsembleRecipe
 from ensembench.data.table import Table
 from ensembench.ensembles.contract import Combiner, Evidence
 from ensembench.errors import NotApplicableError
-from ensembench.metrics import score_all
+from ensembench.metrics.formulas import score_all
 from ensembench.models.fitted import mean_prediction
 from ensembench.models.stopwatch import Stopwatch
-from ensembench.outcomes import Outcome, Prediction
+from ensembench.splits import plotted
 from ensembench.splits.split import Split
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Outcome, Prediction
 
 T = TypeVar("T")
 
@@ -23,11 +23,11 @@ MAX_MEMBERS_LEFT_OUT = 20
 MAX_REFITTED_VALUES = 40_000
 
 
-def learn(mix: Mix, evidence: Evidence) -> Combiner:
+def learn(mix: EnsembleRecipe, evidence: Evidence) -> Combiner:
     return resolve_name(f"ensembench.ensembles.{mix.traits.learner}")(mix, evidence)
 
 
-def usable_members(mix: Mix, members: Sequence[Outcome]) -> list[int]:
+def usable_members(mix: EnsembleRecipe, members: Sequence[Outcome]) -> list[int]:
     """The positions of the members to combine. One that is named but unusable raises."""
     if mix.task == "regression" and not mix.traits.regression:
         raise NotApplicableError(f"{mix.kind} is defined only for classification.")
@@ -42,20 +42,22 @@ def usable_members(mix: Mix, members: Sequence[Outcome]) -> list[int]:
     return usable
 
 
-def _suits(mix: Mix, member: Outcome) -> bool:
+def _suits(mix: EnsembleRecipe, member: Outcome) -> bool:
     if mix.task == "regression" or mix.traits.needs == "labels":
         return True
     given = next(iter(member.predictions.values()))
     return given.probabilistic if mix.traits.needs == "probabilities" else given.scores is not None
 
 
-def evidence_of(mix: Mix, members: Sequence[Outcome], table: Table, rows: Array, seed: int) -> Evidence:
+def evidence_of(
+    mix: EnsembleRecipe, members: Sequence[Outcome], table: Table, rows: Array, seed: int
+) -> Evidence:
     predictions = [member.predictions["validation"] for member in members] if mix.learns else []
     return Evidence(table, rows, predictions, len(members), seed)
 
 
 def run_ensemble(
-    mix: Mix, candidates: Sequence[Outcome], table: Table, split: Split, explains: bool
+    mix: EnsembleRecipe, candidates: Sequence[Outcome], table: Table, split: Split, explains: bool
 ) -> Outcome:
     """With `explains`, also score the ensemble without each member in turn."""
     usable = usable_members(mix, candidates)
@@ -77,9 +79,9 @@ def run_ensemble(
             for member in members
         ]
 
-    predictions = {"test": combiner.apply(outputs("test"), table.values[split.test])}
+    predictions = {"test": combiner.apply(outputs("test"), table.columns[split.test])}
     predict_seconds = stopwatch.lap()
-    if "grid" in members[0].predictions and (grid := probes.grid(table)) is not None:
+    if "grid" in members[0].predictions and (grid := plotted.grid(table)) is not None:
         predictions["grid"] = combiner.apply(outputs("grid"), grid)
     explains = explains and 1 < len(members) <= MAX_MEMBERS_LEFT_OUT
     refits = _is_cheap_to_learn(mix, evidence)
@@ -96,16 +98,21 @@ def run_ensemble(
     )
 
 
-def _is_cheap_to_learn(mix: Mix, evidence: Evidence) -> bool:
+def _is_cheap_to_learn(mix: EnsembleRecipe, evidence: Evidence) -> bool:
     values = len(evidence.rows) * evidence.members * max(evidence.classes - 1, 1)
     return mix.blender is None or (mix.blender.kind == "linear" and values <= MAX_REFITTED_VALUES)
 
 
 def _without_each(
-    mix: Mix, combiner: Combiner, evidence: Evidence, outputs: list[Prediction], split: Split, refits: bool
+    mix: EnsembleRecipe,
+    combiner: Combiner,
+    evidence: Evidence,
+    outputs: list[Prediction],
+    split: Split,
+    refits: bool,
 ) -> tuple[dict[str, float], ...]:
     table = evidence.table
-    values, truth = table.values[split.test], table.target[split.test]
+    values, truth = table.columns[split.test], table.target[split.test]
     weights = table.weights_of(split.test)
     scores = []
     for gone, own in enumerate(outputs):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ensembench.arrays import Array
-from ensembench.data.table import Table
-from ensembench.outcomes import Prediction
+from ensembench.data.table import Columns, Table
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
 
 
 @dataclass(frozen=True)
@@ -37,5 +37,5 @@ class Combiner(Protocol):
     def shares(self) -> Array | None:
         """Each member's share of the result, where that means something."""
 
-    def apply(self, predictions: Sequence[Prediction], values: Array) -> Prediction:
-        """Combine the members' predictions for the rows whose features are `values`, each row alone."""
+    def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
+        """Combine the members' predictions for the rows of `columns`, each row alone."""

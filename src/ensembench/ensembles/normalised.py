@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensembench.arrays import Array
-from ensembench.config.recipes import Mix
+from ensembench.config.recipes import EnsembleRecipe
+from ensembench.data.table import Columns
 from ensembench.ensembles.contract import Evidence
 from ensembench.ensembles.votes import output_of
-from ensembench.outcomes import Prediction
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class NormalisedMean:
     normalisers: tuple[Affine | Ranks, ...]
     shares: None = None
 
-    def apply(self, predictions: Sequence[Prediction], values: Array) -> Prediction:
+    def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
         parts = zip(self.normalisers, predictions, strict=True)
         scores = np.mean([normalise(output_of(prediction)) for normalise, prediction in parts], axis=0)
         return Prediction(scores.argmax(axis=1), scores)
@@ -59,13 +60,13 @@ def _ranks(scores: Array) -> Ranks:
     return Ranks(levels, (np.cumsum(counts) - counts / 2) / scores.size)
 
 
-def rank_average(mix: Mix, evidence: Evidence) -> NormalisedMean:
+def rank_average(mix: EnsembleRecipe, evidence: Evidence) -> NormalisedMean:
     return _learn(evidence, _ranks)
 
 
-def zscore_average(mix: Mix, evidence: Evidence) -> NormalisedMean:
+def zscore_average(mix: EnsembleRecipe, evidence: Evidence) -> NormalisedMean:
     return _learn(evidence, lambda scores: Affine(scores.mean(), scores.std()))
 
 
-def minmax_average(mix: Mix, evidence: Evidence) -> NormalisedMean:
+def minmax_average(mix: EnsembleRecipe, evidence: Evidence) -> NormalisedMean:
     return _learn(evidence, lambda scores: Affine(scores.min(), np.ptp(scores)))

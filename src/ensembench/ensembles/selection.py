@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensembench.arrays import Array
-from ensembench.config.recipes import Mix
+from ensembench.config.recipes import EnsembleRecipe
+from ensembench.data.table import Columns
 from ensembench.ensembles.contract import Evidence
 from ensembench.ensembles.votes import SoftVote, output_of
-from ensembench.metrics import METRICS, SMALLEST_PROBABILITY, or_ones, score
-from ensembench.outcomes import Prediction
+from ensembench.metrics.formulas import METRICS, SMALLEST_PROBABILITY, or_ones, score
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
 
 
-def greedy(mix: Mix, evidence: Evidence) -> SoftVote:
+def greedy(mix: EnsembleRecipe, evidence: Evidence) -> SoftVote:
     target = evidence.target
     weights = or_ones(evidence.weights, len(target))
     outputs = [output_of(prediction) for prediction in evidence.predictions]
@@ -47,11 +48,11 @@ def greedy(mix: Mix, evidence: Evidence) -> SoftVote:
 class Choice:
     shares: Array
 
-    def apply(self, predictions: Sequence[Prediction], values: Array) -> Prediction:
+    def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
         return predictions[int(self.shares.argmax())]
 
 
-def best_candidate(mix: Mix, evidence: Evidence) -> Choice:
+def best_candidate(mix: EnsembleRecipe, evidence: Evidence) -> Choice:
     """Accuracy often ties on a few validation rows, so a smooth metric breaks ties."""
     metrics = [str(mix.metric), *(("brier", "accuracy") if evidence.classes else ())]
     merits = [

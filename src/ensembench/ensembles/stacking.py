@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ensembench.arrays import Array
-from ensembench.config.recipes import Mix
+from ensembench.config.recipes import EnsembleRecipe
+from ensembench.data.table import Columns
 from ensembench.ensembles.contract import Evidence
 from ensembench.models.fit import Context, fit, wants_held_rows
 from ensembench.models.fitted import Fitted
 from ensembench.models.out_of_bag import out_of_bag
 from ensembench.models.rows import Rows
-from ensembench.outcomes import Prediction
 from ensembench.splits.final import stopping_fold
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,10 @@ class Stack:
     shares: Array | None
     out_of_bag: float | None
 
-    def apply(self, predictions: Sequence[Prediction], values: Array) -> Prediction:
+    def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
         blocks = [_block(prediction, self.on_labels) for prediction in predictions]
-        return self.blender.predict(np.hstack([*blocks, values] if self.passthrough else blocks, dtype=float))
+        values = np.hstack([*blocks, columns.values] if self.passthrough else blocks, dtype=float)
+        return self.blender.predict(Columns(values, ()))
 
 
 def _block(prediction: Prediction, on_labels: bool) -> Array:
@@ -36,7 +38,7 @@ def _block(prediction: Prediction, on_labels: bool) -> Array:
     return prediction.scores[:, 1:] if prediction.scores.shape[1] == 2 else prediction.scores
 
 
-def stacking(mix: Mix, evidence: Evidence) -> Stack:
+def stacking(mix: EnsembleRecipe, evidence: Evidence) -> Stack:
     assert mix.blender is not None
     recipe, table, on_labels = mix.blender, evidence.table, mix.inputs == "labels"
     blocks = [_block(prediction, on_labels) for prediction in evidence.predictions]
@@ -48,7 +50,7 @@ def stacking(mix: Mix, evidence: Evidence) -> Stack:
         levels += table.levels
     elif all(prediction.probabilistic for prediction in evidence.predictions):
         recipe = replace(recipe, scale=False)  # Probabilities already share one scale.
-    rows, held = Rows(np.hstack(blocks, dtype=float), evidence.target, evidence.weights), None
+    rows, held = Rows(Columns(np.hstack(blocks, dtype=float), ()), evidence.target, evidence.weights), None
     if wants_held_rows(recipe):
         fold = stopping_fold(table, np.sort(evidence.rows), evidence.seed)
         is_held = np.isin(evidence.rows, fold.held)
@@ -69,6 +71,6 @@ def _reliance(blender: Fitted, rows: Rows, owners: Array) -> Array | None:
         by_column = blender.estimator.feature_importances_
     else:
         return None
-    by_feature = np.bincount(blender.encoder.origins(), by_column, rows.values.shape[1])
+    by_feature = np.bincount(blender.encoder.origins(), by_column, rows.values.values.shape[1])
     by_member = np.bincount(owners, by_feature[: len(owners)])
     return by_member / by_member.sum() if by_member.sum() > 0 else None

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensembench.arrays import Array
-from ensembench.config.recipes import Mix
+from ensembench.config.recipes import EnsembleRecipe
+from ensembench.data.table import Columns
 from ensembench.ensembles.contract import Evidence
-from ensembench.metrics import METRICS, score
+from ensembench.metrics.formulas import METRICS, score
 from ensembench.models.fitted import from_probabilities
-from ensembench.outcomes import Prediction
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
 
 
 def output_of(prediction: Prediction) -> Array:
@@ -26,7 +27,7 @@ class HardVote:
     shares: Array
     classes: int
 
-    def apply(self, predictions: Sequence[Prediction], values: Array) -> Prediction:
+    def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
         tally = np.zeros((len(predictions[0].point), self.classes))
         for share, prediction in zip(self.shares, predictions, strict=True):
             tally[np.arange(len(tally)), prediction.point] += share
@@ -39,7 +40,7 @@ class HardVote:
 class SoftVote:
     shares: Array
 
-    def apply(self, predictions: Sequence[Prediction], values: Array) -> Prediction:
+    def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
         parts = zip(self.shares, predictions, strict=True)
         return _as_prediction(np.asarray(sum(share * output_of(own) for share, own in parts if share)))
 
@@ -48,7 +49,7 @@ class SoftVote:
 class Median:
     shares: None = None
 
-    def apply(self, predictions: Sequence[Prediction], values: Array) -> Prediction:
+    def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
         outputs = np.array([output_of(prediction) for prediction in predictions])
         middle = np.median(outputs, axis=0)
         if middle.ndim == 2:
@@ -64,19 +65,19 @@ def _shares(weights: Sequence[float] | Array | None, members: int) -> Array:
     return given / given.sum()
 
 
-def hard_vote(mix: Mix, evidence: Evidence) -> HardVote:
+def hard_vote(mix: EnsembleRecipe, evidence: Evidence) -> HardVote:
     return HardVote(_shares(mix.weights, evidence.members), evidence.classes)
 
 
-def soft_vote(mix: Mix, evidence: Evidence) -> SoftVote:
+def soft_vote(mix: EnsembleRecipe, evidence: Evidence) -> SoftVote:
     return SoftVote(_shares(mix.weights, evidence.members))
 
 
-def median(mix: Mix, evidence: Evidence) -> Median:
+def median(mix: EnsembleRecipe, evidence: Evidence) -> Median:
     return Median()
 
 
-def weighted_vote(mix: Mix, evidence: Evidence) -> SoftVote:
+def weighted_vote(mix: EnsembleRecipe, evidence: Evidence) -> SoftVote:
     if mix.metric is None:
         return soft_vote(mix, evidence)
     target, weights = evidence.target, evidence.weights

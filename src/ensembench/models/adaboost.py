@@ -12,8 +12,8 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from ensembench.arrays import Array
 from ensembench.models.weighting import fit_weighted
+from ensembench.store.arrays import Array
 
 EPSILON = float(np.finfo(float).eps)
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from ensembench.arrays import Array
 from ensembench.models.rows import Rows
-from ensembench.outcomes import Sigmoid
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Sigmoid
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ensembench.arrays import Array
 from ensembench.config.recipes import Recipe
 from ensembench.models.rows import Rows
-from ensembench.outcomes import Sigmoid, StoppingCurve
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Sigmoid, StoppingCurve
 
 
 @dataclass(frozen=True)

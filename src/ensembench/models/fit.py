@@ -10,12 +10,12 @@ from ensembench.config.models import LearnerSettings
 from ensembench.config.named_params import as_fitted
 from ensembench.config.recipes import Recipe, make_recipe
 from ensembench.data.table import Table
+from ensembench.features.encoder import learn_encoder
 from ensembench.models.build import build, choose_encoding
-from ensembench.models.encoder import learn_encoder
 from ensembench.models.family import Lesson, family_of
 from ensembench.models.fitted import Fitted, TargetCoding
 from ensembench.models.rows import Rows
-from ensembench.outcomes import Sigmoid, StoppingCurve
+from ensembench.store.outcomes import Sigmoid, StoppingCurve
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def fit(
         recipe = make_recipe(LearnerSettings(kind=BASELINE), recipe.task)
         estimator = build(recipe, context.seed)
     levels = () if recipe.kind == BASELINE else context.levels  # A constant reads no column.
-    encoder = learn_encoder(rows.values, levels, *choose_encoding(recipe, estimator))
+    encoder = learn_encoder(rows.values.values, levels, *choose_encoding(recipe, estimator))
     coding = _target_coding(recipe, rows, context.classes)
     seen = [] if coding.seen is None else coding.seen.tolist()
     if (numbered := as_fitted(recipe, seen, encoder.origins().tolist())) != recipe:

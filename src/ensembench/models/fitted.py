@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ensembench.arrays import Array
 from ensembench.config.kinds import MODEL_KINDS
 from ensembench.config.recipes import Recipe
-from ensembench.models.encoder import Encoder
+from ensembench.data.table import Columns
+from ensembench.features.encoder import Encoder
 from ensembench.models.family import family_of
-from ensembench.outcomes import Prediction
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class Fitted:
     estimator: Any
     coding: TargetCoding
 
-    def predict(self, values: Array) -> Prediction:
-        return self.predict_encoded(self.encoder.transform(values))
+    def predict(self, columns: Columns) -> Prediction:
+        return self.predict_encoded(self.encoder.transform(columns))
 
     def predict_encoded(self, encoded: Array) -> Prediction:
         prediction = self._predict(encoded)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ensembench import probes
 from ensembench.data.table import Table
 from ensembench.models.fitted import Fitted
-from ensembench.outcomes import Growth
+from ensembench.splits import plotted
 from ensembench.splits.split import Split
+from ensembench.store.outcomes import Growth
 
 POINTS = 10
 
@@ -16,11 +16,11 @@ def growth_of(fitted: Fitted, table: Table, split: Split) -> Growth:
     if fitted.size > POINTS:
         sizes = np.unique(np.geomspace(1, fitted.size, POINTS).round().astype(int))
     stages = [fitted.first(int(size)) for size in sizes]
-    train, test, grid = probes.sample(split.train), probes.sample(split.test), probes.grid(table)
-    both = fitted.encoder.transform(table.values[np.concatenate([train, test])])
+    train, test, grid = plotted.sample(split.train), plotted.sample(split.test), plotted.grid(table)
+    both = fitted.encoder.transform(table.columns[np.concatenate([train, test])])
     points = np.array([stage.predict_encoded(both).point for stage in stages])
     running = steps = None
-    if grid is not None and fitted.size <= probes.MAX_DRAWN_ROUNDS and fitted.recipe.family != "bagged":
+    if grid is not None and fitted.size <= plotted.MAX_DRAWN_ROUNDS and fitted.recipe.family != "bagged":
         encoded = fitted.encoder.transform(grid)
         running = np.array([stage.predict_encoded(encoded).point for stage in stages])
         if fitted.recipe.family == "adaptive":

@@ -11,8 +11,8 @@ from ensembench.models.family import family_of
 from ensembench.models.fit import Context, fit
 from ensembench.models.member import Member, by_size
 from ensembench.models.rows import rows_of
-from ensembench.outcomes import Outcome
 from ensembench.splits.split import Split
+from ensembench.store.outcomes import Outcome
 
 
 def fit_fold(recipe: Recipe, table: Table, split: Split, number: int, context: Context) -> list[Member]:

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
-from ensembench.arrays import Array
 from ensembench.config.recipes import Recipe
-from ensembench.data.table import Table
+from ensembench.data.table import Columns, Table
 from ensembench.models.calibration import CalibratedSvm
 from ensembench.models.family import stopping_curve
 from ensembench.models.fit import Context, fit, wants_held_rows
 from ensembench.models.fitted import Fitted, mean_prediction
 from ensembench.models.rows import rows_of
-from ensembench.outcomes import Prediction, Sigmoid, StoppingCurve
 from ensembench.splits.split import Split
+from ensembench.store.outcomes import Prediction, Sigmoid, StoppingCurve
 
 
 @dataclass(frozen=True)
@@ -27,15 +26,15 @@ class Member:
         estimator = self.fitted.estimator
         return (estimator.slope, estimator.intercept) if isinstance(estimator, CalibratedSvm) else None
 
-    def predict(self, values: Array) -> Prediction:
-        return self.fitted.predict(values)
+    def predict(self, columns: Columns) -> Prediction:
+        return self.fitted.predict(columns)
 
-    def predict_averaged(self, values: Array) -> Prediction:
+    def predict_averaged(self, columns: Columns) -> Prediction:
         """The mean of the model and its inner models, which has less of the noise of stopping early."""
         if not self.inner:
-            return self.predict(values)
+            return self.predict(columns)
         models = (self.fitted, *self.inner)
-        return mean_prediction([model.predict(values) for model in models], self.fitted.coding.classes)
+        return mean_prediction([model.predict(columns) for model in models], self.fitted.coding.classes)
 
 
 def fit_members(recipe: Recipe, table: Table, split: Split, context: Context) -> list[Member]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ensembench.arrays import Array
 from ensembench.data.table import Table
-from ensembench.metrics import score
+from ensembench.metrics.formulas import score
 from ensembench.models.fitted import Fitted, from_probabilities
 from ensembench.models.rows import Rows
-from ensembench.outcomes import Prediction
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
 
 ENOUGH_VOTERS = 3
 ENOUGH_ROWS = 0.95

@@ -17,7 +17,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import _ovr_decision_function, check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from ensembench.arrays import Array
+from ensembench.store.arrays import Array
 
 FIRST_WORKING_SET = 600
 NEAR_MARGIN = 1.1

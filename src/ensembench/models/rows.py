@@ -1,14 +1,16 @@
 """Rows with their targets and weights."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from ensembench.arrays import Array
 from ensembench.data.table import Table
+from ensembench.store.arrays import Array
 
 
 @dataclass(frozen=True)
 class Rows:
-    values: Array
+    values: Any
+    """`Columns`, or once they are encoded a matrix."""
     target: Array
     weights: Array | None = None
 
@@ -21,4 +23,4 @@ class Rows:
 
 
 def rows_of(table: Table, positions: Array) -> Rows:
-    return Rows(table.values, table.target, table.weights).take(positions)
+    return Rows(table.columns, table.target, table.weights).take(positions)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
-from ensembench.arrays import Array
+from ensembench.store.arrays import Array
 
 
 def fit_weighted(

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ensembench.stats.evaluation import Evaluation
+from ensembench.scoring.evaluation import Evaluation
 
 Rows = Iterator[tuple[Any, ...]]
 # Text that looks guarded already is guarded once more, so that reading back is never ambiguous.
@@ -17,16 +17,16 @@ NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def _leaderboard(evaluation: Evaluation) -> Rows:
-    for s in evaluation.standings:
+    for s in evaluation.leaderboard:
         yield s.name, evaluation.metric, s.mean, s.low, s.high, s.rank, s.status
 
 
 def _scores(evaluation: Evaluation) -> Rows:
-    for standing in sorted(evaluation.standings, key=lambda standing: standing.name):
+    for scored in sorted(evaluation.leaderboard, key=lambda scored: scored.name):
         for split in range(evaluation.design.splits):
-            for metric, values in standing.scores.items():
+            for metric, values in scored.scores.items():
                 if not math.isnan(values[split]):
-                    yield standing.name, split, metric, values[split]
+                    yield scored.name, split, metric, values[split]
 
 
 def _comparisons(evaluation: Evaluation) -> Rows:
@@ -40,9 +40,9 @@ def _findings(evaluation: Evaluation) -> Rows:
 
 
 def _timings(evaluation: Evaluation) -> Rows:
-    for standing in sorted(evaluation.standings, key=lambda standing: standing.name):
-        for split, (fit, predict) in standing.timings.items():
-            yield standing.name, split, round(fit, 6), round(predict, 6)
+    for scored in sorted(evaluation.leaderboard, key=lambda scored: scored.name):
+        for split, (fit, predict) in scored.timings.items():
+            yield scored.name, split, round(fit, 6), round(predict, 6)
 
 
 TABLES: dict[str, tuple[str, Callable[[Evaluation], Rows]]] = {
@@ -64,7 +64,7 @@ def export(evaluations: Sequence[Evaluation]) -> dict[str, str]:
     means = {
         e.name: {
             s.name: {metric: float(_cell(mean)) for metric, mean in s.means.items()}
-            for s in sorted(e.standings, key=lambda standing: standing.name)
+            for s in sorted(e.leaderboard, key=lambda scored: scored.name)
             if s.means
         }
         for e in evaluations

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ensembench.stats.evaluation import Standing
+from ensembench.scoring.evaluation import ScoredModel
 
 
 @dataclass(frozen=True)
@@ -28,5 +28,5 @@ BY_KIND = {
 }
 
 
-def family_of(standing: Standing) -> Family:
-    return BY_ROLE.get(standing.role) or BY_KIND.get(standing.kind, OTHER)
+def family_of(scored: ScoredModel) -> Family:
+    return BY_ROLE.get(scored.role) or BY_KIND.get(scored.kind, OTHER)

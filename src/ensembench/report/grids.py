@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from ensembench.config.base import BASELINE, TASK_METRICS
-from ensembench.metrics import METRICS
+from ensembench.config.wording import MISSING, capitalised, decimals_for, duration, number, p_value, span
+from ensembench.metrics.formulas import METRICS
 from ensembench.report.blocks import Cell, Column, Grid
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
-from ensembench.stats.evaluation import Comparison, Evaluation, Standing
-from ensembench.wording import MISSING, capitalised, decimals_for, duration, number, p_value, span
+from ensembench.scoring.evaluation import Comparison, Evaluation, ScoredModel
 
 Row = TypeVar("Row")
 STATUS_WORDS = {"failed": "Failed", "timeout": "Ran out of time", "not_applicable": "Not applicable"}
@@ -41,38 +41,38 @@ def p_cell(p: float) -> Cell:
     return EMPTY if math.isnan(p) else Cell(p_value(p), p)
 
 
-def model_cell(standing: Standing, remark: str = "", strong: bool = False) -> Cell:
-    return Cell(standing.name, remark=remark, colour=family_of(standing).colour, strong=strong)
+def model_cell(scored: ScoredModel, remark: str = "", strong: bool = False) -> Cell:
+    return Cell(scored.name, remark=remark, colour=family_of(scored).colour, strong=strong)
 
 
 def dataset_anchor(evaluation: Evaluation) -> str:
     return f"dataset-{safe_name(evaluation.name)}"
 
 
-def status_remark(standing: Standing) -> str:
-    return standing.note if standing.status == "ok" else f"{STATUS_WORDS[standing.status]}: {standing.reason}"
+def status_remark(scored: ScoredModel) -> str:
+    return scored.note if scored.status == "ok" else f"{STATUS_WORDS[scored.status]}: {scored.reason}"
 
 
-def against_best(evaluation: Evaluation, standing: Standing) -> str:
-    if standing.status != "ok":
+def against_best(evaluation: Evaluation, scored: ScoredModel) -> str:
+    if scored.status != "ok":
         return MISSING
-    if standing.name == evaluation.winner:
+    if scored.name == evaluation.winner:
         return "best"
-    return "cannot tell" if standing.name in evaluation.rivals else "worse"
+    return "cannot tell" if scored.name in evaluation.rivals else "worse"
 
 
-def against_baseline(evaluation: Evaluation, standing: Standing) -> str:
-    comparison = evaluation.comparison(standing.name, BASELINE)
+def against_baseline(evaluation: Evaluation, scored: ScoredModel) -> str:
+    comparison = evaluation.comparison(scored.name, BASELINE)
     return MISSING if comparison is None else comparison.outcome.replace("unclear", "cannot tell")
 
 
 def leaderboard(evaluation: Evaluation) -> Grid:
     decimals, metric = evaluation.decimals, METRICS[evaluation.metric]
 
-    def seconds(standing: Standing, value: float) -> Cell:
-        return Cell(duration(value), value) if standing.scores else EMPTY
+    def seconds(scored: ScoredModel, value: float) -> Cell:
+        return Cell(duration(value), value) if scored.scores else EMPTY
 
-    fields: list[Field[Standing]] = [
+    fields: list[Field[ScoredModel]] = [
         Field("Rank", lambda s: Cell(str(s.rank), s.rank) if s.rank else EMPTY),
         Field("Model", lambda s: model_cell(s, status_remark(s), s.name == evaluation.winner), numeric=False),
         Field(capitalised(metric.title), lambda s: figure_cell(s.mean, decimals)),
@@ -87,14 +87,14 @@ def leaderboard(evaluation: Evaluation) -> Grid:
         f"{'Higher' if metric.sign > 0 else 'Lower'} is better. "
         "Times are per split, and include those of an ensemble's members."
     )
-    return tabulate(evaluation.standings, fields, legend)
+    return tabulate(evaluation.leaderboard, fields, legend)
 
 
 def all_metrics(evaluation: Evaluation) -> Grid:
-    standings = [standing for standing in evaluation.standings if standing.means]
+    leaderboard = [scored for scored in evaluation.leaderboard if scored.means]
 
-    def metric_field(name: str) -> Field[Standing]:
-        typical = next((s.means[name] for s in standings if name in s.means), 0.0)
+    def metric_field(name: str) -> Field[ScoredModel]:
+        typical = next((s.means[name] for s in leaderboard if name in s.means), 0.0)
         decimals = evaluation.decimals if name == evaluation.metric else decimals_for(max(typical, 0.5), 0)
         if evaluation.task == "regression" and name not in ("r2", evaluation.metric):
             decimals = decimals_for(typical, 0)
@@ -102,7 +102,7 @@ def all_metrics(evaluation: Evaluation) -> Grid:
         return Field(title, lambda s: figure_cell(s.means.get(name, math.nan), decimals))
 
     bagged = "R²" if evaluation.task == "regression" else "accuracy"
-    fields: list[Field[Standing]] = [
+    fields: list[Field[ScoredModel]] = [
         Field("Model", lambda s: model_cell(s, "" if s.kind == s.name else s.kind), numeric=False),
         *map(metric_field, TASK_METRICS[evaluation.task]),
         Field(
@@ -115,7 +115,7 @@ def all_metrics(evaluation: Evaluation) -> Grid:
     legend = (
         "Means over the splits. For a vote or a stack, the rows and the out-of-bag score are its blender's."
     )
-    return tabulate(standings, fields, legend)
+    return tabulate(leaderboard, fields, legend)
 
 
 def comparisons(evaluation: Evaluation) -> Grid:
@@ -132,10 +132,10 @@ def comparisons(evaluation: Evaluation) -> Grid:
 
 
 def overview(evaluations: Sequence[Evaluation]) -> Grid:
-    def of_winner(cell: Callable[[Evaluation, Standing], Cell]) -> Callable[[Evaluation], Cell]:
+    def of_winner(cell: Callable[[Evaluation, ScoredModel], Cell]) -> Callable[[Evaluation], Cell]:
         return lambda evaluation: cell(evaluation, evaluation.ranked[0]) if evaluation.ranked else EMPTY
 
-    def beating(evaluation: Evaluation, _winner: Standing) -> Cell:
+    def beating(evaluation: Evaluation, _winner: ScoredModel) -> Cell:
         count, tested = len(evaluation.beats_baseline), len(evaluation.ranked) - 1
         if not any(comparison.reference == BASELINE for comparison in evaluation.comparisons):
             return EMPTY

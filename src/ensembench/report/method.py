@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ensembench.stats.evaluation import Evaluation
-from ensembench.wording import counted, listed
+from ensembench.config.wording import counted, listed
+from ensembench.scoring.evaluation import Evaluation
 
 TESTS = {
     "corrected_t": (

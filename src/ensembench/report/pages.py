@@ -7,13 +7,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ensembench.config.wording import one_line
 from ensembench.report.blocks import Gallery
 from ensembench.report.exports import export
 from ensembench.report.figure import Figure
 from ensembench.report.sections import Contents, compose
-from ensembench.stats.evaluation import Evaluation
-from ensembench.trial import Provenance
-from ensembench.wording import one_line
+from ensembench.scoring.evaluation import Evaluation
+from ensembench.scoring.results import Provenance
 
 MARKDOWN_SYNTAX = re.compile(
     r"""[\\`*\[\]|$~#]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from ensembench.config.wording import counted, listed
 from ensembench.report import grids
 from ensembench.report.blocks import (
     Aside,
@@ -21,10 +22,9 @@ from ensembench.report.blocks import (
 from ensembench.report.figure import Figure, safe_name
 from ensembench.report.grids import Field
 from ensembench.report.method import describe_dataset, describe_methods
-from ensembench.stats.across import Overall, Record, compare_across, headline, overall_verdict
-from ensembench.stats.evaluation import Evaluation
-from ensembench.trial import Provenance
-from ensembench.wording import counted, listed
+from ensembench.scoring.across import Overall, Record, compare_across, headline, overall_verdict
+from ensembench.scoring.evaluation import Evaluation
+from ensembench.scoring.results import Provenance
 
 MAX_NAMES = 200
 MAX_WARNINGS = 4
@@ -104,7 +104,7 @@ def _dataset(study: Contents, evaluation: Evaluation) -> Iterator[Block]:
     ]
     if notes := (*evaluation.notes, *inapplicable):
         yield Text(notes, quiet=True)
-    if any(standing.means for standing in evaluation.standings):
+    if any(scored.means for scored in evaluation.leaderboard):
         yield Aside("All metrics", (grids.all_metrics(evaluation),))
     if evaluation.comparisons:
         yield Aside("Paired comparisons", (grids.comparisons(evaluation),))
@@ -144,14 +144,14 @@ def _across(study: Contents) -> Iterator[Section]:
         return grids.EMPTY if own is leader else Cell(f"{own.wins} / {own.ties} / {own.losses}", own.wins)
 
     fields: list[Field[Record]] = [
-        Field("Model", lambda r: grids.model_cell(r.standing, strong=r is leader), numeric=False),
+        Field("Model", lambda r: grids.model_cell(r.scored, strong=r is leader), numeric=False),
         Field("Mean rank", lambda r: grids.figure_cell(r.mean_rank, 2)),
         Field("First places", lambda r: grids.figure_cell(r.firsts, 0)),
         Field("Wins / ties / losses", record),
         Field("Adjusted p", lambda r: grids.p_cell(r.p)),
     ]
     legend = (
-        f"Wins, ties, losses and Wilcoxon's p are against {leader.standing.name}. "
+        f"Wins, ties, losses and Wilcoxon's p are against {leader.scored.name}. "
         "Ranks are on each dataset's own metric, without the baseline."
     )
     gist, *details = overall_verdict(overall)

@@ -4,10 +4,10 @@ import textwrap
 import unicodedata
 from collections.abc import Sequence
 
-from ensembench.metrics import METRICS
+from ensembench.config.wording import counted, duration, number, one_line, span
+from ensembench.metrics.formulas import METRICS
 from ensembench.report.grids import against_best, status_remark
-from ensembench.stats.evaluation import Evaluation
-from ensembench.wording import counted, duration, number, one_line, span
+from ensembench.scoring.evaluation import Evaluation
 
 WIDTH = 100
 MAX_NAME = 40
@@ -28,9 +28,9 @@ def _dataset(evaluation: Evaluation, alone: bool) -> str:
         f"{counted(design.splits, 'split')}",
         *_leaderboard(evaluation, MAX_ROWS if alone else MAX_ROWS_AMONG_MANY),
     ]
-    for standing in evaluation.standings:
-        if standing.status in ("failed", "timeout") or (alone and standing.status != "ok"):
-            lines += _wrapped(f"{standing.name}: {status_remark(standing)}", "  - ")
+    for scored in evaluation.leaderboard:
+        if scored.status in ("failed", "timeout") or (alone and scored.status != "ok"):
+            lines += _wrapped(f"{scored.name}: {status_remark(scored)}", "  - ")
     findings = sorted(evaluation.findings, key=lambda finding: not finding.serious)
     shown = [finding for finding in findings if alone or finding.serious][:MAX_FINDINGS]
     for finding in shown:

@@ -9,14 +9,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from threadpoolctl import threadpool_limits
 
-from ensembench.arrays import Array
 from ensembench.data.schema import Schema, to_values
 from ensembench.data.table import Finding
 from ensembench.errors import UserError
 from ensembench.models.member import Member
-from ensembench.outcomes import Prediction, join_predictions
 from ensembench.serving.final import Final
 from ensembench.serving.labels import spell, typed_labels
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction, join_predictions
 
 BLOCK_ROWS = 20_000
 

@@ -9,15 +9,15 @@ import cloudpickle
 
 from ensembench.data.schema import Schema
 from ensembench.models.member import Member
-from ensembench.outcomes import Pickled
-from ensembench.plan.dataset import DatasetPlan
-from ensembench.serving.card import model_card
+from ensembench.pipeline.dataset import DatasetPlan
+from ensembench.pipeline.stored import load_table
+from ensembench.report.card import model_card
+from ensembench.scoring.evaluation import Evaluation
 from ensembench.serving.estimator import Classifier, Model, Regressor
 from ensembench.serving.final import unpack
-from ensembench.stats.evaluation import Evaluation
 from ensembench.store import archive
 from ensembench.store.files import write_bytes
-from ensembench.stored import load_table
+from ensembench.store.outcomes import Pickled
 
 
 def load_model(stored: Pickled, dataset: DatasetPlan, name: str) -> Model:
@@ -51,7 +51,7 @@ def load_model(stored: Pickled, dataset: DatasetPlan, name: str) -> Model:
     if table.task == "regression":
         return Regressor(final, schema, columns, (), card)
     model = Classifier(final, schema, columns, table.classes, card)
-    model.gives_probabilities = final.predict(table.values[:1]).probabilistic
+    model.gives_probabilities = final.predict(table.columns[:1]).probabilistic
     return model
 
 

@@ -10,10 +10,9 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from ensembench.arrays import Array
-from ensembench.config.dataset import SplitSettings
-from ensembench.config.recipes import Mix, Recipe
-from ensembench.data.table import Table
+from ensembench.config.recipes import EnsembleRecipe, Recipe
+from ensembench.config.table import SplitSettings
+from ensembench.data.table import Columns, Table
 from ensembench.ensembles.combine import evidence_of, learn, usable_members
 from ensembench.ensembles.contract import Combiner
 from ensembench.ensembles.selection import best_candidate
@@ -21,10 +20,11 @@ from ensembench.ensembles.votes import SoftVote
 from ensembench.models.fit import context_for, wants_held_rows
 from ensembench.models.inner_folds import fit_fold, fit_guided
 from ensembench.models.member import Member, fit_members
-from ensembench.outcomes import Outcome, Pickled, Prediction, join_predictions
 from ensembench.splits.final import final_split
 from ensembench.splits.make import NO_ROWS
 from ensembench.splits.split import Split
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Outcome, Pickled, Prediction, join_predictions
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ class Combination:
     def rows_learnt(self) -> int:
         return max(member.rows_learnt for member in self.members)
 
-    def predict(self, values: Array) -> Prediction:
+    def predict(self, columns: Columns) -> Prediction:
         given = [
-            own.predict_averaged(values) if self.averages else own.predict(values) for own in self.members
+            own.predict_averaged(columns) if self.averages else own.predict(columns) for own in self.members
         ]
-        return self.combiner.apply(given, values)
+        return self.combiner.apply(given, columns)
 
 
 Final = Member | Combination
@@ -82,18 +82,20 @@ def pool_validation(splits: Sequence[Split], members: Sequence[Sequence[Outcome]
     )
 
 
-def choose(mix: Mix, pool: Pool, table: Table) -> int:
+def choose(mix: EnsembleRecipe, pool: Pool, table: Table) -> int:
     """The position of a tuned model's best candidate."""
     return int(
         best_candidate(mix, evidence_of(mix, pool.members, table, pool.rows, pool.seed)).shares.argmax()
     )
 
 
-def combine(mix: Mix, candidates: Mapping[str, Member], pool: Pool | None, table: Table) -> Combination:
+def combine(
+    mix: EnsembleRecipe, candidates: Mapping[str, Member], pool: Pool | None, table: Table
+) -> Combination:
     if pool is None:
         # A vote learns nothing, but must see what each member can give.
         samples = [
-            Outcome(predictions={"sample": own.predict(table.values[:1])}) for own in candidates.values()
+            Outcome(predictions={"sample": own.predict(table.columns[:1])}) for own in candidates.values()
         ]
         pool = Pool(NO_ROWS, samples, 0)
     usable = usable_members(mix, pool.members)

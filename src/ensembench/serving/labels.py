@@ -5,8 +5,8 @@ import contextlib
 import numpy as np
 import pandas as pd
 
-from ensembench.arrays import Array
-from ensembench.outcomes import Prediction
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
 
 
 def typed_labels(classes: tuple[str, ...]) -> Array:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ensembench.arrays import Array
 from ensembench.data.table import Table
 from ensembench.errors import SettingError
 from ensembench.splits.split import Fold
+from ensembench.store.arrays import Array
 
 STRADDLING_GROUPS_HELD = 0.25
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ensembench.arrays import Array
-from ensembench.config.dataset import SplitSettings
+from ensembench.config.table import SplitSettings
 from ensembench.data.table import Table
 from ensembench.splits.make import NO_ROWS, divide, stopping_rows
 from ensembench.splits.split import Fold, Split
+from ensembench.store.arrays import Array
 
 
 def final_split(table: Table, settings: SplitSettings, seed: int) -> Split:

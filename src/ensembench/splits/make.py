@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ensembench.arrays import Array
-from ensembench.config.dataset import SplitSettings
+from ensembench.config.table import SplitSettings
 from ensembench.data.table import Table
 from ensembench.errors import SettingError
 from ensembench.splits import chronological, shuffled
 from ensembench.splits.split import Fold, Split
+from ensembench.store.arrays import Array
 
 REPEATED_UP_TO_ROWS = 2000
 SMALL_TABLE_REPEATS = 3

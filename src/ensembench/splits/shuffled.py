@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensembench.arrays import Array
 from ensembench.data.table import Table
 from ensembench.errors import SettingError
 from ensembench.splits.split import Fold
+from ensembench.store.arrays import Array
 
 QUANTILE_BINS = 10
 DRAWS_FOR_UNEVEN_GROUPS = 8

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ensembench.arrays import Array
+from ensembench.store.arrays import Array
 
 
 @dataclass(frozen=True)

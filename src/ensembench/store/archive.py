@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from ensembench.arrays import Array
 from ensembench.errors import UserError
+from ensembench.store.arrays import Array
 from ensembench.store.files import FORMAT_VERSION, replacing
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from ensembench.arrays import Array
+from ensembench.store.arrays import Array
 
 CHANCE_PER_COPY = 0.25
 MOST_CHANCE_NEEDED = 0.5

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ensembench.arrays import Array
+from ensembench.config.wording import capitalised, quoted
 from ensembench.data.columns import Column
 from ensembench.data.table import Finding
 from ensembench.data.target import Target
 from ensembench.errors import SettingError
-from ensembench.wording import capitalised, quoted
+from ensembench.store.arrays import Array
 
 SAMPLE_ROWS = 2000
 FEWEST_ROWS_TO_JUDGE = 20

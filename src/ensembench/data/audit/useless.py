@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from ensembench.arrays import Array
+from ensembench.config.wording import quoted
 from ensembench.data.cells.text import Cells, tally
 from ensembench.data.table import Finding
-from ensembench.wording import quoted
+from ensembench.store.arrays import Array
 
 KINDS = ("empty", "constant", "text", "identifier")
 NAMED_ONE_BY_ONE = 10

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensembench.arrays import Array
 from ensembench.data.cells.text import Cells, folded, matches
 from ensembench.errors import SettingError
+from ensembench.store.arrays import Array
 
 DAY = 86_400
 SERIAL_DAY_OF_1970 = 25_569

@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from ensembench.arrays import Array
 from ensembench.data.cells.text import Cells, by_distinct, tally
+from ensembench.store.arrays import Array
 
 BLANK = -1
 UNSEEN = -2

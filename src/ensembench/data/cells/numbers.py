@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensembench.arrays import Array
 from ensembench.data.cells.text import NO_TEXT, Cells, filled, folded, matches, without_markers
 from ensembench.errors import SettingError
+from ensembench.store.arrays import Array
 
 _OTHER_MARK = {".": ",", ",": "."}
 _AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensembench.arrays import Array
 from ensembench.data.cells import dates, numbers
 from ensembench.data.cells.text import Cells, is_text
+from ensembench.store.arrays import Array
 
 
 @dataclass(frozen=True)

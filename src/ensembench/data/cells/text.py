@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensembench.arrays import Array
+from ensembench.store.arrays import Array
 
 Cells: TypeAlias = pa.Array
 """One column: numbers, timestamps in microseconds, or text. A blank cell is null."""

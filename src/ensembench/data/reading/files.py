@@ -15,12 +15,12 @@ import arff
 import pyarrow as pa
 from python_calamine import CalamineError
 
+from ensembench.config.wording import quoted
 from ensembench.data.reading import delimited, typed, weka, workbook
 from ensembench.data.reading.decoding import encoding_of
 from ensembench.data.reading.packed import ZIP, signature, unpacked, zip_members
 from ensembench.data.reading.stream import Request, Stream
 from ensembench.errors import SettingError, UserError
-from ensembench.wording import quoted
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensembench.arrays import Array
+from ensembench.config.wording import counted, quoted
 from ensembench.data.cells.labels import loose_key
 from ensembench.data.cells.text import TEXT, Cells, as_text, filled, flags, without_markers
 from ensembench.data.reading.stream import Batch
 from ensembench.data.table import Finding
 from ensembench.errors import UserError
-from ensembench.wording import counted, quoted
+from ensembench.store.arrays import Array
 
 HEAD_ROWS = 100
 LONGEST_FOOTER = 10

@@ -11,9 +11,9 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from ensembench.config.wording import quoted
 from ensembench.data import limits
 from ensembench.errors import UserError
-from ensembench.wording import quoted
 
 ZIP = b"PK\x03\x04"
 

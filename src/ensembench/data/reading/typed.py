@@ -10,13 +10,13 @@ import pandas.core.arrays.arrow.extension_types  # noqa: F401  Else pandas' peri
 import pyarrow as pa
 import pyarrow.parquet
 
-from ensembench.arrays import Array
 from ensembench.data import limits
 from ensembench.data.cells.text import simplified
 from ensembench.data.reading.packed import unpacked
 from ensembench.data.reading.stream import Batch, Stream, batch_rows
 from ensembench.data.sources import IDX_TARGET
 from ensembench.errors import UserError
+from ensembench.store.arrays import Array
 
 _IDX_BYTES = b"\0\0\x08"
 

@@ -10,13 +10,13 @@ import arff
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ensembench.config.wording import one_line
 from ensembench.data import limits
 from ensembench.data.cells.text import TEXT
 from ensembench.data.reading.decoding import text_of
 from ensembench.data.reading.delimited import parse_block
 from ensembench.data.reading.stream import Batch, Stream, batch_rows
 from ensembench.errors import UserError
-from ensembench.wording import one_line
 
 LONGEST_PREAMBLE = 10_000
 _UNREADABLE_TYPE = re.compile(r"""(?i)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)(date|integer)\b.*""")

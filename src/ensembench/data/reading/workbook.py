@@ -6,13 +6,13 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook
 
+from ensembench.config.wording import quoted
 from ensembench.data import limits
 from ensembench.data.cells.labels import finder
 from ensembench.data.cells.text import Cells, from_objects, simplified, spelt
 from ensembench.data.reading import layout
 from ensembench.data.reading.stream import Request, Stream
 from ensembench.errors import SettingError, UserError, suggest
-from ensembench.wording import quoted
 
 
 def read(path: Path, request: Request) -> Stream:

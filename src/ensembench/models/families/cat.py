@@ -6,9 +6,9 @@ import pandas as pd
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from ensembench.arrays import Array
 from ensembench.models.family import Family, Lesson, stopping_curve
-from ensembench.outcomes import StoppingCurve
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import StoppingCurve
 
 
 def as_frame(values: Array, categories: list[int]) -> pd.DataFrame:

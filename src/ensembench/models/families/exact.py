@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ensembench.arrays import Array
 from ensembench.models.families import plain
 from ensembench.models.family import Family, Lesson, has_stalled, stopping_curve
 from ensembench.models.rows import Rows
-from ensembench.outcomes import StoppingCurve
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import StoppingCurve
 
 
 def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ensembench.models.families import plain
 from ensembench.models.family import Family, Lesson, stopping_curve
-from ensembench.outcomes import StoppingCurve
+from ensembench.store.outcomes import StoppingCurve
 
 
 def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:

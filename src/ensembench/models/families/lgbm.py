@@ -7,10 +7,10 @@ import lightgbm
 import numpy as np
 from scipy.special import expit, softmax
 
-from ensembench.arrays import Array
-from ensembench.metrics import METRICS
+from ensembench.metrics.formulas import METRICS
 from ensembench.models.family import Family, Lesson, stopping_curve
-from ensembench.outcomes import StoppingCurve
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import StoppingCurve
 
 MAXIMISED = ("auc", "auc_mu", "average_precision", "r2")
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ensembench.metrics import METRICS
+from ensembench.metrics.formulas import METRICS
 from ensembench.models.families import plain
 from ensembench.models.family import Family, Lesson, has_stalled, stopping_curve
 from ensembench.models.rows import Rows
-from ensembench.outcomes import StoppingCurve
+from ensembench.store.outcomes import StoppingCurve
 
 
 def fit(estimator: Any, lesson: Lesson) -> tuple[Any, StoppingCurve | None]:

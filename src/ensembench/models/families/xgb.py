@@ -8,7 +8,7 @@ import numpy as np
 from ensembench.errors import NotApplicableError
 from ensembench.models.families import plain
 from ensembench.models.family import Family, Lesson, stopping_curve
-from ensembench.outcomes import StoppingCurve
+from ensembench.store.outcomes import StoppingCurve
 
 MAXIMISED = ("auc", "aucpr", "map", "ndcg", "pre")
 

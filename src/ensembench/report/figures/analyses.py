@@ -6,17 +6,17 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure as Sheet
 
-from ensembench.arrays import Array
 from ensembench.config.base import BASELINE
-from ensembench.metrics import METRICS
-from ensembench.outcomes import BiasVariance, Importance
+from ensembench.config.wording import listed, number
+from ensembench.metrics.formulas import METRICS
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
 from ensembench.report.figures import layout, marks
 from ensembench.report.figures.layout import Key
 from ensembench.report.figures.style import ACCENT, BLUE, INK, MUTED, Chart
-from ensembench.stats.evaluation import Evaluation
-from ensembench.wording import listed, number
+from ensembench.scoring.evaluation import Evaluation
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import BiasVariance, Importance
 
 MAX_COLUMNS = 15
 MAX_IMPORTANCES = 6
@@ -52,12 +52,12 @@ def bias_variance(evaluation: Evaluation) -> Iterator[Chart]:
 def importance(evaluation: Evaluation) -> Iterator[Chart]:
     results = evaluation.analyses.get("importance", {})
     found = [
-        (standing, result)
-        for standing in evaluation.standings
-        if standing.name != BASELINE and standing.name in results
-        if (result := results[standing.name].importance) is not None and np.isfinite(result.permutation).all()
+        (scored, result)
+        for scored in evaluation.leaderboard
+        if scored.name != BASELINE and scored.name in results
+        if (result := results[scored.name].importance) is not None and np.isfinite(result.permutation).all()
     ]
-    for standing, result in found[:MAX_IMPORTANCES]:
+    for scored, result in found[:MAX_IMPORTANCES]:
         shown = _leading_columns(result)
         caption = (
             f"How much worse the test {METRICS[evaluation.metric].title} gets with a column shuffled; "
@@ -65,10 +65,8 @@ def importance(evaluation: Evaluation) -> Iterator[Chart]:
         )
         if len(shown) < len(result.columns):
             caption += f" Shown are {len(shown)} of {len(result.columns):,} columns."
-        paint = partial(_importance, result, shown, family_of(standing).colour)
-        yield Chart(
-            f"importance-{safe_name(standing.name)}", f"What {standing.name} relies on", caption, paint
-        )
+        paint = partial(_importance, result, shown, family_of(scored).colour)
+        yield Chart(f"importance-{safe_name(scored.name)}", f"What {scored.name} relies on", caption, paint)
 
 
 def _places(values: Array) -> Array:

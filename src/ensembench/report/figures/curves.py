@@ -8,18 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Sheet
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ensembench.arrays import Array
 from ensembench.config.base import BASELINE
-from ensembench.metrics import METRICS
-from ensembench.outcomes import LearningCurve
-from ensembench.probes import SAMPLE_ROWS
+from ensembench.config.wording import listed, number
+from ensembench.metrics.formulas import METRICS
 from ensembench.report.families import BAGGED, family_of
 from ensembench.report.figures import layout, lettering, marks
 from ensembench.report.figures.layout import Key
 from ensembench.report.figures.style import ACCENT, DASHED, INK, MUTED, Chart
-from ensembench.stats.evaluation import Curve, Evaluation
-from ensembench.stats.resampling import mean_of_defined
-from ensembench.wording import listed, number
+from ensembench.scoring.evaluation import Curve, Evaluation
+from ensembench.scoring.resampling import mean_of_defined
+from ensembench.splits.plotted import SAMPLE_ROWS
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import LearningCurve
 
 MAX_PANELS = 8
 MAX_IN_CAPTION = 4
@@ -52,10 +52,10 @@ def stopping(evaluation: Evaluation) -> Iterator[Chart]:
 def learning(evaluation: Evaluation) -> Iterator[Chart]:
     results = evaluation.analyses.get("learning_curve", {})
     curves = [
-        (standing.name, curve)
-        for standing in evaluation.standings
-        if standing.name != BASELINE and standing.name in results
-        if (curve := results[standing.name].learning_curve) is not None and len(curve.rows)
+        (scored.name, curve)
+        for scored in evaluation.leaderboard
+        if scored.name != BASELINE and scored.name in results
+        if (curve := results[scored.name].learning_curve) is not None and len(curve.rows)
     ]
     if not curves:
         return
@@ -95,7 +95,7 @@ def _curves(evaluation: Evaluation, curves: Sequence[Curve], held_out: str) -> S
     sheet, panels = layout.small_panels([curve.model for curve in curves], _keys(held_out) + stops)
     shared = len({curve.measure for curve in curves}) == 1
     for axes, curve in zip(panels, curves, strict=True):
-        family = family_of(evaluation.standing(curve.model))
+        family = family_of(evaluation.model(curve.model))
         _pair(axes, curve.steps, curve.train, curve.held_out, family.colour)
         if curve.stopped:
             axes.axvline(curve.stopped, color=STOP.colour, linestyle=STOP.line, linewidth=1.1)
@@ -116,7 +116,7 @@ def _learning(evaluation: Evaluation, curves: Sequence[tuple[str, LearningCurve]
     means = [(mean_of_defined(curve.train), mean_of_defined(curve.test)) for _, curve in curves]
     limits = marks.padded(np.concatenate([part for pair in means for part in pair]))
     for axes, (name, curve), (train, test) in zip(panels, curves, means, strict=True):
-        _pair(axes, curve.rows, train, test, family_of(evaluation.standing(name)).colour)
+        _pair(axes, curve.rows, train, test, family_of(evaluation.model(name)).colour)
         axes.set_ylim(limits)
         layout.label_axes(sheet, axes, "training rows", METRICS[evaluation.metric].title)
     return sheet

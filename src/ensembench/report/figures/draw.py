@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ensembench.report.figure import Figure
 from ensembench.report.figures import analyses, curves, members, scores, style, surfaces, sweeps, winner
-from ensembench.stats.evaluation import Evaluation
+from ensembench.scoring.evaluation import Evaluation
 
 CHARTS: tuple[Callable[[Evaluation], Iterator[style.Chart]], ...] = (
     scores.scores,

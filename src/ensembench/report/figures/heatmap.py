@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Sheet
 
-from ensembench.arrays import Array
 from ensembench.report.figures import layout, lettering
 from ensembench.report.figures.style import ACCENT, BLUE, INK, MUTED, SMALL, WIDTH
-from ensembench.stats.evaluation import Matrix
+from ensembench.scoring.evaluation import Matrix
+from ensembench.store.arrays import Array
 
 DIVERGING = LinearSegmentedColormap.from_list("diverging", [ACCENT, "#f6f7f9", BLUE], N=101)
 SLANT = 40

@@ -15,7 +15,7 @@ from ensembench.report.families import FAMILIES, family_of
 from ensembench.report.figures.lettering import fitted, text_width, tick_label, without_parameters, write
 from ensembench.report.figures.marks import marker_style
 from ensembench.report.figures.style import MUTED, SMALL, WIDTH
-from ensembench.stats.evaluation import Standing
+from ensembench.scoring.evaluation import ScoredModel
 
 ROW = 16
 MAX_ROWS = 50
@@ -61,8 +61,8 @@ def new_sheet(height: float, keys: Sequence[Key] = ()) -> Sheet:
     return sheet
 
 
-def family_keys(standings: Sequence[Standing]) -> list[Key]:
-    present = {family_of(standing) for standing in standings}
+def family_keys(leaderboard: Sequence[ScoredModel]) -> list[Key]:
+    present = {family_of(scored) for scored in leaderboard}
     return [Key(family.title, family.colour, family.marker) for family in FAMILIES if family in present]
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from matplotlib.figure import Figure as Sheet
 
+from ensembench.config.wording import one_line
 from ensembench.report.figures.style import FONT, WIDTH
-from ensembench.wording import one_line
 
 
 def text_width(text: str, size: float = FONT) -> float:

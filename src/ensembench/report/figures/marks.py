@@ -7,9 +7,9 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 
-from ensembench.arrays import Array
 from ensembench.report.families import FAMILIES, family_of
-from ensembench.stats.evaluation import Standing
+from ensembench.scoring.evaluation import ScoredModel
+from ensembench.store.arrays import Array
 
 
 def marker_style(colour: str, marker: str, hollow: bool = False) -> dict[str, Any]:
@@ -17,8 +17,10 @@ def marker_style(colour: str, marker: str, hollow: bool = False) -> dict[str, An
     return style | ({"markerfacecolor": "white", "markeredgewidth": 1, "markersize": 5} if hollow else {})
 
 
-def mark_models(axes: Axes, standings: Sequence[Standing], x: Array, y: Array, hollow: bool = False) -> None:
-    families = [family_of(standing) for standing in standings]
+def mark_models(
+    axes: Axes, leaderboard: Sequence[ScoredModel], x: Array, y: Array, hollow: bool = False
+) -> None:
+    families = [family_of(scored) for scored in leaderboard]
     for family in FAMILIES:
         if any(own := [other == family for other in families]):
             axes.plot(x[own], y[own], ls="", zorder=4, **marker_style(family.colour, family.marker, hollow))

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from ensembench.metrics import METRICS
+from ensembench.config.wording import listed, number
+from ensembench.metrics.formulas import METRICS
 from ensembench.report.figures.heatmap import heatmap
 from ensembench.report.figures.layout import MAX_ROWS
 from ensembench.report.figures.style import Chart
-from ensembench.stats.evaluation import Evaluation, Matrix
-from ensembench.wording import listed, number
+from ensembench.scoring.evaluation import Evaluation, Matrix
 
 
 def correlation(evaluation: Evaluation) -> Iterator[Chart]:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from ensembench.report.figure import Figure
 from ensembench.report.figures import layout, marks, style
 from ensembench.report.figures.style import INK, Chart
-from ensembench.stats.across import Overall
+from ensembench.scoring.across import Overall
 
 CAPTION = (
     "Each model's mean rank. A black bar joins models that Friedman's test, followed by Wilcoxon's "
@@ -25,12 +25,12 @@ def draw_ranks(overall: Overall) -> Figure:
 
 
 def _ranks(overall: Overall) -> Sheet:
-    standings = [record.standing for record in overall.records]
-    names = [standing.name for standing in standings]
+    leaderboard = [record.scored for record in overall.records]
+    names = [scored.name for scored in leaderboard]
     # Empty rows above the models hold the bars, three to a row.
     spare = -(-len(overall.cliques) // 3)
     sheet, (axes,) = layout.row_panels(
-        [""] * spare + names, ["mean rank (1 is best)"], layout.family_keys(standings)
+        [""] * spare + names, ["mean rank (1 is best)"], layout.family_keys(leaderboard)
     )
     ranks, rows = np.array([record.mean_rank for record in overall.records]), spare + np.arange(len(names))
     marks.segments(axes, 0, rows, ranks, rows, color="#c4c9d0", linewidth=0.7)
@@ -38,7 +38,7 @@ def _ranks(overall: Overall) -> Sheet:
     for index, (first, last) in enumerate(overall.cliques):
         level = (index + 1) * spare / (len(overall.cliques) + 1) - 0.5
         axes.plot(ranks[[first, last]], [level, level], color=INK, linewidth=2.4, solid_capstyle="round")
-    marks.mark_models(axes, standings, ranks, rows)
+    marks.mark_models(axes, leaderboard, ranks, rows)
     axes.grid(False)
     axes.set_xlim(marks.padded([1, len(names)], 0.03))
     axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))

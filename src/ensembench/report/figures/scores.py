@@ -9,16 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Sheet
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ensembench.arrays import Array
 from ensembench.config.base import BASELINE
-from ensembench.metrics import METRICS
+from ensembench.config.wording import listed, number
+from ensembench.metrics.formulas import METRICS
 from ensembench.report.families import FAMILIES, family_of
 from ensembench.report.figures import layout, lettering, marks, style
 from ensembench.report.figures.curves import shown_of
 from ensembench.report.figures.layout import Key
 from ensembench.report.figures.style import DASHED, MUTED, SMALL, Chart
-from ensembench.stats.evaluation import Evaluation, Standing
-from ensembench.wording import listed, number
+from ensembench.scoring.evaluation import Evaluation, ScoredModel
+from ensembench.store.arrays import Array
 
 MAX_DOTS = 60
 SHORTEST_SECONDS = 1e-4
@@ -44,15 +44,15 @@ def scores(evaluation: Evaluation) -> Iterator[Chart]:
 
 
 def cost(evaluation: Evaluation) -> Iterator[Chart]:
-    shown = [standing for standing in _on_scale(evaluation, None) if standing.name != BASELINE]
+    shown = [scored for scored in _on_scale(evaluation, None) if scored.name != BASELINE]
     # Being quick is no merit in a model that is worse than a constant.
     useless = {c.model for c in evaluation.comparisons if c.reference == BASELINE and c.outcome == "worse"}
-    shown = [standing for standing in shown if standing.name not in useless]
+    shown = [scored for scored in shown if scored.name not in useless]
     if len(shown) < 2:
         return
-    merits = METRICS[evaluation.metric].sign * np.array([standing.mean for standing in shown])
+    merits = METRICS[evaluation.metric].sign * np.array([scored.mean for scored in shown])
     for stage in ("fit", "predict"):
-        seconds = np.maximum([getattr(standing, f"{stage}_seconds") for standing in shown], SHORTEST_SECONDS)
+        seconds = np.maximum([getattr(scored, f"{stage}_seconds") for scored in shown], SHORTEST_SECONDS)
         front = pareto_front(seconds, merits)
         what = "fit one split" if stage == "fit" else "predict one split's test rows"
         caption = (
@@ -65,13 +65,13 @@ def cost(evaluation: Evaluation) -> Iterator[Chart]:
 
 def overfitting(evaluation: Evaluation) -> Iterator[Chart]:
     shown = [
-        standing
-        for standing in _on_scale(evaluation)
-        if standing.name != BASELINE and math.isfinite(standing.training_score)
+        scored
+        for scored in _on_scale(evaluation)
+        if scored.name != BASELINE and math.isfinite(scored.training_score)
     ]
     if not shown:
         return
-    widest = max(shown, key=lambda standing: abs(standing.training_score - standing.mean))
+    widest = max(shown, key=lambda scored: abs(scored.training_score - scored.mean))
     caption = (
         f"A score on rows that a model has seen says little about new ones. The gap is widest for "
         f"{widest.name}: {number(widest.training_score, evaluation.decimals)} on the first split's training "
@@ -89,25 +89,25 @@ def pareto_front(costs: Array, merits: Array) -> list[int]:
     return front
 
 
-def _on_scale(evaluation: Evaluation, most: int | None = layout.MAX_ROWS) -> list[Standing]:
+def _on_scale(evaluation: Evaluation, most: int | None = layout.MAX_ROWS) -> list[ScoredModel]:
     """Leaves out a baseline, or a model far behind it, that would squeeze the rest into a corner."""
     ranked, sign = list(evaluation.ranked[:most]), METRICS[evaluation.metric].sign
-    baseline = next((standing for standing in ranked if standing.name == BASELINE), None)
+    baseline = next((scored for scored in ranked if scored.name == BASELINE), None)
     if baseline is None or len(ranked) < 3:
         return ranked
     best = ranked[0]
     room = 3 * max(abs(best.mean - baseline.mean), np.nan_to_num(best.high - best.low))
-    ranked = [standing for standing in ranked if sign * (baseline.mean - standing.mean) <= room]
-    others = [standing for standing in ranked if standing is not baseline]
+    ranked = [scored for scored in ranked if sign * (baseline.mean - scored.mean) <= room]
+    others = [scored for scored in ranked if scored is not baseline]
     if len(others) < 2 or ranked[-1] is not baseline:
         return ranked
-    ends = [value for standing in others for value in (standing.low, standing.mean, standing.high)]
+    ends = [value for scored in others for value in (scored.low, scored.mean, scored.high)]
     low, high = np.nanmin(ends), np.nanmax(ends)
     return others if max(low - baseline.mean, baseline.mean - high) > (high - low) / 2 > 0 else ranked
 
 
-def _off_scale(evaluation: Evaluation, shown: Sequence[Standing]) -> str:
-    names = {standing.name for standing in shown}
+def _off_scale(evaluation: Evaluation, shown: Sequence[ScoredModel]) -> str:
+    names = {scored.name for scored in shown}
     off = [
         f"{s.name} ({number(s.mean, evaluation.decimals)})"
         for s in evaluation.ranked[: layout.MAX_ROWS]
@@ -120,19 +120,19 @@ def _best_only(evaluation: Evaluation) -> str:
     return shown_of(layout.MAX_ROWS, len(evaluation.ranked))
 
 
-def _scores(evaluation: Evaluation, shown: Sequence[Standing]) -> Sheet:
+def _scores(evaluation: Evaluation, shown: Sequence[ScoredModel]) -> Sheet:
     sheet, (axes,) = layout.row_panels(
-        [standing.name for standing in shown], [axis_title(evaluation)], layout.family_keys(shown)
+        [scored.name for scored in shown], [axis_title(evaluation)], layout.family_keys(shown)
     )
     rows = np.arange(len(shown))
     low, mean, high = np.array([(s.low, s.mean, s.high) for s in shown]).T
-    splits = np.array([standing.scores[evaluation.metric][:MAX_DOTS] for standing in shown])
+    splits = np.array([scored.scores[evaluation.metric][:MAX_DOTS] for scored in shown])
     axes.axvline(mean[0], color=MUTED, linewidth=0.6, linestyle=DASHED)
     if splits.shape[1] > 1:
         scatter = np.linspace(0.17, 0.33, splits.shape[1])
         marks.dots(axes, splits.ravel(), (rows[:, None] + scatter).ravel(), "#a9afb8", 1.7)
     for family in FAMILIES:
-        if any(own := [family_of(standing) == family for standing in shown]):
+        if any(own := [family_of(scored) == family for scored in shown]):
             marks.segments(axes, low[own], rows[own], high[own], rows[own], color=family.colour)
     marks.mark_models(axes, shown, mean, rows)
     axes.set_xlim(marks.padded([*low, *high, *splits.ravel()], 0.04))
@@ -140,12 +140,12 @@ def _scores(evaluation: Evaluation, shown: Sequence[Standing]) -> Sheet:
 
 
 def _cost(
-    evaluation: Evaluation, shown: Sequence[Standing], seconds: Array, front: list[int], stage: str
+    evaluation: Evaluation, shown: Sequence[ScoredModel], seconds: Array, front: list[int], stage: str
 ) -> Sheet:
     sheet, axes = layout.single_panel(
         f"seconds to {stage} (logarithmic)", axis_title(evaluation), layout.family_keys(shown), 170
     )
-    x, y = np.log10(seconds), np.array([standing.mean for standing in shown])
+    x, y = np.log10(seconds), np.array([scored.mean for scored in shown])
     # At least two powers of ten are in view, to be the ticks.
     limits = min(x.min(), math.ceil(x.max()) - 1) - 0.25, math.ceil(x.max()) + 0.15
     axes.set(xlim=limits, ylim=marks.padded(y, 0.12))
@@ -188,11 +188,11 @@ def _label_points(sheet: Sheet, axes: Axes, names: Sequence[str], points: Array)
                 break
 
 
-def _overfitting(evaluation: Evaluation, shown: Sequence[Standing]) -> Sheet:
+def _overfitting(evaluation: Evaluation, shown: Sequence[ScoredModel]) -> Sheet:
     keys = [Key("training rows", MUTED, "o", hollow=True), Key("test rows", MUTED, "o")]
-    sheet, (axes,) = layout.row_panels([standing.name for standing in shown], [axis_title(evaluation)], keys)
+    sheet, (axes,) = layout.row_panels([scored.name for scored in shown], [axis_title(evaluation)], keys)
     rows = np.arange(len(shown))
-    train, test = np.array([(standing.training_score, standing.mean) for standing in shown]).T
+    train, test = np.array([(scored.training_score, scored.mean) for scored in shown]).T
     marks.segments(axes, train, rows, test, rows, color="#c4c9d0")
     marks.mark_models(axes, shown, train, rows, hollow=True)
     marks.mark_models(axes, shown, test, rows)

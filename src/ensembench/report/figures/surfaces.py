@@ -8,15 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure as Sheet
 
-from ensembench.arrays import Array
+from ensembench.config.wording import number
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
 from ensembench.report.figures import layout, marks
 from ensembench.report.figures.heatmap import DIVERGING
 from ensembench.report.figures.layout import Key
 from ensembench.report.figures.style import CLASS_COLOURS, INK, Chart
-from ensembench.stats.evaluation import Evaluation, Landscape, Surface
-from ensembench.wording import number
+from ensembench.scoring.evaluation import Evaluation, Landscape, Surface
+from ensembench.store.arrays import Array
 
 MAX_BOOSTED = 4
 GREY = "#9aa1ab"
@@ -86,18 +86,18 @@ def _panels(evaluation: Evaluation, land: Landscape, titles: Sequence[str]) -> t
 
 
 def _surfaces(evaluation: Evaluation, land: Landscape) -> Sheet:
-    standings = [evaluation.standing(surface.model) for surface in land.surfaces]
-    titles = [f"{s.name} · {number(s.mean, evaluation.decimals)}" for s in standings]
+    leaderboard = [evaluation.model(surface.model) for surface in land.surfaces]
+    titles = [f"{s.name} · {number(s.mean, evaluation.decimals)}" for s in leaderboard]
     sheet, panels = _panels(evaluation, land, titles)
-    for axes, surface, standing in zip(panels, land.surfaces, standings, strict=True):
-        _predictions(axes, evaluation, land, surface.point, family_of(standing).colour, surface.lead)
+    for axes, surface, scored in zip(panels, land.surfaces, leaderboard, strict=True):
+        _predictions(axes, evaluation, land, surface.point, family_of(scored).colour, surface.lead)
     return sheet
 
 
 def _rounds(evaluation: Evaluation, land: Landscape, surface: Surface, steps: Array, running: Array) -> Sheet:
     titles = [title for n in range(1, len(steps) + 1) for title in (f"round {n}", f"after round {n}")]
     sheet, panels = _panels(evaluation, land, titles)
-    colour = family_of(evaluation.standing(surface.model)).colour
+    colour = family_of(evaluation.model(surface.model)).colour
     for step, total, left, right in zip(steps, running, panels[::2], panels[1::2], strict=True):
         _predictions(right, evaluation, land, total, colour)
         if not _adds_up(evaluation, steps, running):

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Sheet
 
-from ensembench.metrics import METRICS
+from ensembench.config.wording import number
+from ensembench.metrics.formulas import METRICS
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
 from ensembench.report.figures import layout, lettering, style
@@ -16,15 +17,14 @@ from ensembench.report.figures.analyses import PARTS, decompositions, loss_title
 from ensembench.report.figures.layout import Key
 from ensembench.report.figures.scores import axis_title
 from ensembench.report.figures.style import CLASS_COLOURS, DASHED, INK, MUTED, Chart
-from ensembench.stats.evaluation import Evaluation, Standing
-from ensembench.wording import number
+from ensembench.scoring.evaluation import Evaluation, ScoredModel
 
 MAX_TICKS = 10
 
 
 def sweeps(evaluation: Evaluation) -> Iterator[Chart]:
-    for name in sorted({standing.sweep for standing in evaluation.ranked if standing.sweep}):
-        points = [standing for standing in evaluation.ranked if standing.sweep == name and standing.swept]
+    for name in sorted({scored.sweep for scored in evaluation.ranked if scored.sweep}):
+        points = [scored for scored in evaluation.ranked if scored.sweep == name and scored.swept]
         if len(points) < 3:  # Two are compared as well in the figure of scores.
             continue
         across = max(points[0].swept, key=lambda parameter: len(_values(points, parameter)))
@@ -53,7 +53,7 @@ def _setting(swept: dict[str, Any]) -> str:
     return ", ".join(f"{parameter} = {_shown(value)}" for parameter, value in swept.items())
 
 
-def _values(points: Sequence[Standing], parameter: str) -> list[str]:
+def _values(points: Sequence[ScoredModel], parameter: str) -> list[str]:
     """Numbers in order, then the rest: no limit on a depth comes after every limit."""
     values = sorted(
         (point.swept[parameter] for point in points),
@@ -62,12 +62,12 @@ def _values(points: Sequence[Standing], parameter: str) -> list[str]:
     return list(dict.fromkeys(map(_shown, values)))
 
 
-def _lines(points: Sequence[Standing], across: str) -> dict[str, tuple[list[int], list[Standing]]]:
+def _lines(points: Sequence[ScoredModel], across: str) -> dict[str, tuple[list[int], list[ScoredModel]]]:
     """For each setting of the other parameters, its points and their places along the axis."""
     others = [parameter for parameter in points[0].swept if parameter != across]
     values = {parameter: _values(points, parameter) for parameter in [*others, across]}
     placed = [([values[p].index(_shown(point.swept[p])) for p in values], point) for point in points]
-    lines: dict[str, tuple[list[int], list[Standing]]] = {}
+    lines: dict[str, tuple[list[int], list[ScoredModel]]] = {}
     for place, point in sorted(placed, key=lambda pair: pair[0]):
         places, members = lines.setdefault(_setting({p: point.swept[p] for p in others}), ([], []))
         places.append(place[-1])
@@ -88,7 +88,7 @@ def _line_keys(labels: Sequence[str]) -> list[Key]:
     ]
 
 
-def _scores(evaluation: Evaluation, points: Sequence[Standing], across: str) -> Sheet:
+def _scores(evaluation: Evaluation, points: Sequence[ScoredModel], across: str) -> Sheet:
     lines, colour = _lines(points, across), family_of(points[0]).colour
     alone = len(lines) == 1
     keys = (
@@ -107,7 +107,7 @@ def _scores(evaluation: Evaluation, points: Sequence[Standing], across: str) -> 
     return sheet
 
 
-def _bias_variance(evaluation: Evaluation, points: Sequence[Standing], across: str) -> Sheet:
+def _bias_variance(evaluation: Evaluation, points: Sequence[ScoredModel], across: str) -> Sheet:
     lines, parts = _lines(points, across), decompositions(evaluation)
     if len(lines) == 1:
         keys = [*(Key(part.label, part.colour) for part in PARTS), Key("total", INK)]

@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Sheet
 
-from ensembench.arrays import Array
+from ensembench.config.wording import number
 from ensembench.report.families import family_of
 from ensembench.report.figures import layout, marks
 from ensembench.report.figures.heatmap import heatmap
 from ensembench.report.figures.layout import Key
 from ensembench.report.figures.style import CLASS_COLOURS, DASHED, MUTED, Chart
-from ensembench.stats.evaluation import Calibration, Evaluation, Matrix, RocCurve
-from ensembench.wording import number
+from ensembench.scoring.evaluation import Calibration, Evaluation, Matrix, RocCurve
+from ensembench.store.arrays import Array
 
 CORNER = 0.2
 

@@ -1,0 +1,1 @@
+"""What a model is given in place of the columns of a table, learnt anew in each fit."""

@@ -1,1 +1,0 @@
-"""What a study needs computed, and the key that each result is stored under. Imports stay light."""

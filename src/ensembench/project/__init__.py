@@ -1,0 +1,1 @@
+"""A project folder: its study files, its DVC stages and its upkeep."""

@@ -1,1 +1,0 @@
-"""Versioning and sharing a project with DVC."""
