@@ -22,9 +22,10 @@ from threadpoolctl import threadpool_limits
 
 from ensembench.config.base import ANALYSES, BASELINE
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.ensembles import EnsembleSettings, make_ensemble_recipe
 from ensembench.config.kinds import model_kind
-from ensembench.config.models import EnsembleSettings, ModelSettings
-from ensembench.config.recipes import make_ensemble_recipe, make_recipe
+from ensembench.config.models import ModelSettings
+from ensembench.config.recipes import make_recipe
 from ensembench.config.table import SplitSettings, TableSettings
 from ensembench.data.prepare import prepare
 from ensembench.data.table import Table

@@ -12,8 +12,9 @@ from pydantic_core import PydanticUndefined
 from ensembench.cli.main import build_parser
 from ensembench.config.dataset import DatasetSettings
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.ensembles import EnsembleSettings
 from ensembench.config.kinds import ENCODINGS, MODEL_KINDS, ModelKind
-from ensembench.config.models import EnsembleSettings, ModelSettings, Range, TuneSettings
+from ensembench.config.models import ModelSettings, Range, TuneSettings
 from ensembench.config.schema import json_schema
 from ensembench.config.study import AnalysisSettings, Study
 from ensembench.config.table import SplitSettings

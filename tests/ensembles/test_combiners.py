@@ -24,8 +24,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
-from ensembench.config.models import EnsembleSettings
-from ensembench.config.recipes import EnsembleRecipe, make_ensemble_recipe
+from ensembench.config.ensembles import EnsembleRecipe, EnsembleSettings, make_ensemble_recipe
 from ensembench.ensembles.combine import run_ensemble
 from ensembench.errors import NotApplicableError
 from ensembench.store.outcomes import Outcome, Prediction

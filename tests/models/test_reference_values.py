@@ -8,8 +8,7 @@ import pytest
 from sklearn.datasets import load_iris, make_hastie_10_2, make_moons
 from sklearn.model_selection import ShuffleSplit, StratifiedKFold, StratifiedShuffleSplit, train_test_split
 
-from ensembench.config.models import EnsembleSettings
-from ensembench.config.recipes import make_ensemble_recipe
+from ensembench.config.ensembles import EnsembleSettings, make_ensemble_recipe
 from ensembench.ensembles.combine import run_ensemble
 from ensembench.metrics.formulas import score
 from ensembench.splits.split import Fold, Split

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.kinds import MODEL_KINDS
-from ensembench.config.models import EnsembleSettings, ModelSettings
+from ensembench.config.models import ModelSettings
 from ensembench.config.recipes import make_recipe
 from ensembench.config.shape import Shape
 
@@ -22,7 +21,6 @@ DEFAULT_MODELS = (
     "knn",
     "mlp",
 )
-DEFAULT_ENSEMBLES = ("hard_vote", "soft_vote", "stacking", "greedy")
 
 TINY_TABLE_ROWS = 1000
 SMALL_TABLE_ROWS = 5000
@@ -111,12 +109,3 @@ def _departures(name: str, shape: Shape, out_of_fold: bool) -> dict[str, Any]:
             batch = {} if small else {"batch_size": 512}
             return {"params": {"hidden_layer_sizes": [64, 64], "alpha": 0.01, **batch}, "patience": 6}
     return {}
-
-
-def default_ensembles(shape: Shape, has_validation: bool) -> dict[str, EnsembleSettings]:
-    return {
-        name: EnsembleSettings(kind=name)
-        for name in DEFAULT_ENSEMBLES
-        if (shape.task == "classification" or ENSEMBLE_KINDS[name].regression)
-        and (has_validation or not ENSEMBLE_KINDS[name].learns)
-    }

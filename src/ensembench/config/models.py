@@ -4,12 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from ensembench.config.base import Settings, invalid
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.kinds import MODEL_KINDS, model_kind
-from ensembench.config.table import Names
 from ensembench.errors import suggest
 
 MAX_CANDIDATES = 5000
@@ -135,57 +134,3 @@ class ModelSettings(LearnerSettings):
         if count > MAX_CANDIDATES:
             raise invalid("", f"the grid has {count:,} combinations, and the limit is {MAX_CANDIDATES:,}.")
         return self
-
-
-class EnsembleSettings(Settings):
-    """One entry under `ensembles`."""
-
-    kind: str
-    """An [ensemble kind](kinds.md)."""
-    members: Names | None = Field(None, min_length=1)
-    """Models by name; one with a `grid` stands for all its combinations. By default every usable model."""
-    weights: tuple[NonNegativeFloat, ...] | dict[str, NonNegativeFloat] | None = None
-    """For votes: a weight per member, as a list or by name."""
-    blender: LearnerSettings | None = None
-    """For `stacking`: the model that learns from the members. By default `linear`."""
-    inputs: Literal["probabilities", "labels"] = "probabilities"
-    """For `stacking`: what the blender sees of each member."""
-    passthrough: bool = False
-    """For `stacking`: whether the blender also sees the features."""
-    steps: int = Field(50, ge=1, le=10_000)
-    """For `greedy`: how many picks to make at most."""
-
-    @field_validator("kind")
-    @classmethod
-    def _is_known(cls, kind: str) -> str:
-        if kind in MODEL_KINDS:
-            raise invalid("", f"{kind!r} is fitted on the data, so it belongs under `models`.")
-        if kind not in ENSEMBLE_KINDS:
-            raise invalid("", f"there is no ensemble kind {kind!r}. {suggest(kind, ENSEMBLE_KINDS)}")
-        return kind
-
-    @model_validator(mode="after")
-    def _suits_its_kind(self) -> Self:
-        for name in sorted(self.model_fields_set - {"kind", "members", *ENSEMBLE_KINDS[self.kind].options}):
-            raise invalid(name, f"{self.kind} has no such setting.")
-        if self.members and len(set(self.members)) < len(self.members):
-            raise invalid("members", "a member is named twice. To count one double, use `weights`.")
-        if self.weights is not None:
-            named = isinstance(self.weights, dict)
-            if len(self.weights) != len(self.members or ()) or (
-                named and set(self.weights) != set(self.members or ())
-            ):
-                raise invalid("weights", "give `members`, and one weight for each of them.")
-            if not any(self.member_weights().values()):
-                raise invalid("weights", "at least one weight must be above 0.")
-        return self
-
-    def member_weights(self) -> dict[str, float]:
-        if isinstance(self.weights, dict):
-            return self.weights
-        return dict(zip(self.members or (), self.weights or (), strict=False))
-
-    @property
-    def learns(self) -> bool:
-        """Whether it needs validation rows."""
-        return ENSEMBLE_KINDS[self.kind].learns and self.weights is None

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ensembench.config.base import Task
-from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS, TUNED, EnsembleKind
 from ensembench.config.kinds import Encoding, model_kind
-from ensembench.config.models import EnsembleSettings, LearnerSettings
+from ensembench.config.models import LearnerSettings
 from ensembench.config.shape import Shape
 
 # The libraries' own stopping would draw rows that ignore groups and time, so their settings steer ours.
@@ -79,48 +78,4 @@ def make_recipe(settings: LearnerSettings, task: Task) -> Recipe:
         stops=stops,
         patience=patience,
         loss=settings.loss,
-    )
-
-
-@dataclass(frozen=True)
-class EnsembleRecipe:
-    """A recipe for combining members."""
-
-    kind: str
-    task: Task
-    lenient: bool
-    """Whether members that failed, or whose outputs do not suit it, are passed over."""
-    metric: str | None = None
-    """Set only where the metric steers it, so that ranking by another recombines nothing else."""
-    weights: tuple[float, ...] | None = None
-    blender: Recipe | None = None
-    inputs: str = "probabilities"
-    passthrough: bool = False
-    steps: int = 0
-
-    @property
-    def traits(self) -> EnsembleKind:
-        return ENSEMBLE_KINDS.get(self.kind, TUNED)
-
-    @property
-    def learns(self) -> bool:
-        return self.traits.learns and self.weights is None
-
-
-def make_ensemble_recipe(
-    settings: EnsembleSettings, task: Task, metric: str, weights: tuple[float, ...] | None
-) -> EnsembleRecipe:
-    blender = None
-    if settings.kind == "stacking":
-        blender = make_recipe(settings.blender or LearnerSettings(kind="linear"), task)
-    return EnsembleRecipe(
-        kind=settings.kind,
-        task=task,
-        lenient=settings.members is None,
-        metric=metric if settings.kind == "weighted_vote" and weights is None else None,
-        weights=weights,
-        blender=blender,
-        inputs=settings.inputs,
-        passthrough=settings.passthrough,
-        steps=settings.steps,
     )

@@ -8,8 +8,9 @@ from pydantic import Field, field_validator, model_validator
 
 from ensembench.config.base import BASELINE, AnalysisName, Settings, invalid
 from ensembench.config.dataset import DatasetSettings
-from ensembench.config.lineup import DEFAULT_ENSEMBLES, DEFAULT_MODELS
-from ensembench.config.models import EnsembleSettings, ModelSettings
+from ensembench.config.ensembles import DEFAULT_ENSEMBLES, EnsembleSettings
+from ensembench.config.lineup import DEFAULT_MODELS
+from ensembench.config.models import ModelSettings
 from ensembench.config.table import Names, SplitSettings
 from ensembench.errors import suggest
 

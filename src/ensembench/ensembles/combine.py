@@ -5,7 +5,7 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import TypeVar
 
-from ensembench.config.recipes import EnsembleRecipe
+from ensembench.config.ensembles import EnsembleRecipe
 from ensembench.data.table import Table
 from ensembench.ensembles.contract import Combiner, Evidence
 from ensembench.errors import NotApplicableError

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ensembench.config.recipes import EnsembleRecipe
+from ensembench.config.ensembles import EnsembleRecipe
 from ensembench.data.table import Columns
 from ensembench.ensembles.contract import Evidence
 from ensembench.models.fit import Context, fit, wants_held_rows

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ensembench.config.recipes import EnsembleRecipe, Recipe
+from ensembench.config.ensembles import EnsembleRecipe
+from ensembench.config.recipes import Recipe
 from ensembench.config.table import SplitSettings, TableSettings
 from ensembench.pipeline.roster import Contender
 from ensembench.pipeline.stamp import Stamp

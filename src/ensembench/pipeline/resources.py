@@ -4,8 +4,9 @@ import math
 from dataclasses import replace
 
 from ensembench.config.costs import depth
+from ensembench.config.ensembles import EnsembleRecipe
 from ensembench.config.kinds import model_kind
-from ensembench.config.recipes import EnsembleRecipe, Recipe
+from ensembench.config.recipes import Recipe
 from ensembench.pipeline.manifest import Manifest
 from ensembench.pipeline.task import WORKER_MEGABYTES
 

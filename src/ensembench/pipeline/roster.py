@@ -4,11 +4,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ensembench.config.base import BASELINE, TASK_METRICS, Role
+from ensembench.config.ensembles import (
+    EnsembleRecipe,
+    EnsembleSettings,
+    default_ensembles,
+    make_ensemble_recipe,
+)
 from ensembench.config.kinds import model_kind
-from ensembench.config.lineup import default_ensembles, default_models
-from ensembench.config.models import EnsembleSettings, ModelSettings
+from ensembench.config.lineup import default_models
+from ensembench.config.models import ModelSettings
 from ensembench.config.named_params import with_positions
-from ensembench.config.recipes import EnsembleRecipe, Recipe, make_ensemble_recipe, make_recipe
+from ensembench.config.recipes import Recipe, make_recipe
 from ensembench.config.study import Study
 from ensembench.config.sweeps import share_fits, variant_name, variants, with_values
 from ensembench.errors import SettingError

@@ -10,7 +10,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from ensembench.config.recipes import EnsembleRecipe, Recipe
+from ensembench.config.ensembles import EnsembleRecipe
+from ensembench.config.recipes import Recipe
 from ensembench.config.table import SplitSettings
 from ensembench.data.table import Columns, Table
 from ensembench.ensembles.combine import evidence_of, learn, usable_members
