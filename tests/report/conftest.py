@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ensembench.config.table import SplitSettings
-from ensembench.data.table import Columns, Feature, Finding, Table
+from ensembench.data.table import Feature, Finding, Table
 from ensembench.metrics.formulas import score_all
 from ensembench.report.figures.draw import draw
 from ensembench.report.pages import render
@@ -30,7 +30,7 @@ KINDS = (("gbdt", "learner"), ("tree", "single"), ("random_forest", "learner"))
 
 
 def _predict(table, values, noise, rng):
-    values = values.values if isinstance(values, Columns) else values
+
     signal = values.sum(axis=1) + noise * rng.normal(size=len(values))
     if not table.classes:
         return Prediction(signal)
@@ -43,7 +43,7 @@ def _outcome(table, split, noise, rng, boosted):
     rows = {"test": table.values[split.test], "train": table.values[plotted.sample(split.train)]}
     predictions = {name: _predict(table, values, noise, rng) for name, values in rows.items()}
     if (grid := plotted.grid(table)) is not None:
-        predictions["grid"] = _predict(table, grid, 0, rng)
+        predictions["grid"] = _predict(table, grid.values, 0, rng)
     outcome = Outcome(predictions=predictions, rows_learnt=len(split.train))
     if not boosted:
         return outcome
@@ -54,7 +54,7 @@ def _outcome(table, split, noise, rng, boosted):
     sampled = table.values[plotted.sample(split.test)]
     growth = Growth(np.array([1, 2]), rounds(rows["train"], noise), rounds(sampled, noise))
     if grid is not None:
-        running = rounds(grid, 0)
+        running = rounds(grid.values, 0)
         steps = running if table.classes else np.diff(running, axis=0, prepend=0)
         growth = dataclasses.replace(growth, grid=running, grid_steps=steps)
     curve = StoppingCurve("log_loss", np.array([0.5, 0.4, 0.45]), np.array([0.5, 0.3, 0.2]), 2)
