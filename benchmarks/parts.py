@@ -35,8 +35,9 @@ from ensembench.models.fit_split import run_model
 from ensembench.report.figures import style
 from ensembench.report.figures.draw import CHARTS
 from ensembench.report.pages import render
+from ensembench.report.provenance import Provenance
 from ensembench.scoring.evaluate import evaluate
-from ensembench.scoring.results import DatasetResults, ModelResults, Provenance
+from ensembench.scoring.results import DatasetResults, ModelResults
 from ensembench.splits.make import make_splits
 from ensembench.store.outcomes import Outcome
 

@@ -10,8 +10,9 @@ from ensembench.data.table import Feature, Finding, Table
 from ensembench.metrics.formulas import score_all
 from ensembench.report.figures.draw import draw
 from ensembench.report.pages import render
+from ensembench.report.provenance import Provenance
 from ensembench.scoring.evaluate import evaluate
-from ensembench.scoring.results import DatasetResults, ModelResults, Provenance
+from ensembench.scoring.results import DatasetResults, ModelResults
 from ensembench.splits import plotted
 from ensembench.splits.make import make_splits
 from ensembench.store.outcomes import (

@@ -10,9 +10,9 @@ from ensembench.pipeline.orders import ReportOrder
 from ensembench.pipeline.stamp import write_stamp
 from ensembench.report.figure import Figure
 from ensembench.report.pages import render
+from ensembench.report.provenance import Provenance
 from ensembench.report.terminal import summary
 from ensembench.scoring.evaluation import Evaluation
-from ensembench.scoring.results import Provenance
 from ensembench.store import archive
 from ensembench.store.files import write_bytes
 

@@ -58,6 +58,7 @@ class Gallery:
 @dataclass(frozen=True)
 class Code:
     text: str
+    language: str
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ensembench.config.question import Question
 from ensembench.config.wording import one_line
-from ensembench.report.blocks import Gallery
+from ensembench.report.blocks import Code, Gallery
 from ensembench.report.exports import export
 from ensembench.report.figure import Figure
+from ensembench.report.provenance import Provenance
 from ensembench.report.sections import Contents, compose
 from ensembench.scoring.evaluation import Evaluation
-from ensembench.scoring.results import Provenance
 
 MARKDOWN_SYNTAX = re.compile(
     r"""[\\`*\[\]|$~#]
@@ -30,10 +31,13 @@ class Verbatim(str):
 
 
 def render(
-    provenance: Provenance, evaluations: Sequence[Evaluation], figures: Mapping[str, Sequence[Figure]]
+    provenance: Provenance,
+    evaluations: Sequence[Evaluation],
+    figures: Mapping[str, Sequence[Figure]],
+    questions: Mapping[str, Question] = {},
 ) -> dict[str, bytes]:
     """Each file's content by its path within the report's folder. `figures` are by dataset, in any order."""
-    sections = compose(Contents(provenance, evaluations, figures))
+    sections = compose(Contents(provenance, evaluations, figures, questions))
     content = {"provenance": provenance, "sections": sections}
     files = {
         "index.html": _environment(autoescape=True).get_template("index.html.j2").render(content),
@@ -70,6 +74,6 @@ def as_markdown(value: Any) -> str:
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
 
 
-def _fenced(code: str) -> Verbatim:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return Verbatim(f"{fence}yaml\n{code}\n{fence}")
+def _fenced(code: Code) -> Verbatim:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code.text))])
+    return Verbatim(f"{fence}{code.language}\n{code.text}\n{fence}")

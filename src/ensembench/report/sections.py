@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from ensembench.config.question import Question
 from ensembench.config.wording import counted, listed
 from ensembench.report import grids
 from ensembench.report.blocks import (
     Aside,
     Block,
     Cell,
-    Code,
     Column,
     Gallery,
     Grid,
@@ -22,9 +22,9 @@ from ensembench.report.blocks import (
 from ensembench.report.figure import Figure, safe_name
 from ensembench.report.grids import Field
 from ensembench.report.method import describe_dataset, describe_methods
+from ensembench.report.provenance import Provenance, describe_provenance
 from ensembench.scoring.across import Overall, Record, compare_across, headline, overall_verdict
 from ensembench.scoring.evaluation import Evaluation
-from ensembench.scoring.results import Provenance
 
 MAX_NAMES = 200
 MAX_WARNINGS = 4
@@ -36,6 +36,7 @@ class Contents:
     provenance: Provenance
     evaluations: Sequence[Evaluation]
     figures: Mapping[str, Sequence[Figure]]
+    questions: Mapping[str, Question]
 
     @cached_property
     def overall(self) -> Overall | None:
@@ -165,20 +166,7 @@ def _method(study: Contents) -> Iterator[Section]:
 
 
 def _provenance(study: Contents) -> Iterator[Section]:
-    provenance = study.provenance
-    checksums = tuple(
-        (Cell(dataset), Cell(source), Cell(checksum))
-        for dataset, files in sorted(provenance.checksums.items())
-        for source, checksum in sorted(files.items())
-    )
-    versions = ", ".join(f"{library} {version}" for library, version in sorted(provenance.versions.items()))
-    seeds = f"The study's seed is {provenance.seed}. Every split's and model's seed derives from it."
-    blocks: tuple[Block, ...] = (
-        Text((seeds, f"Versions: {versions}.")),
-        *([Grid((Column("Dataset"), Column("Source"), Column("SHA-256")), checksums)] if checksums else []),
-        Aside("Configuration", (Code(provenance.config.rstrip()),)),
-    )
-    yield Section("Provenance", "provenance", blocks)
+    yield Section("Provenance", "provenance", tuple(describe_provenance(study.provenance)))
 
 
 SECTIONS = (_summary, _datasets, _across, _method, _provenance)

@@ -2,8 +2,9 @@
 
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from ensembench.config.question import Question
 from ensembench.config.wording import counted, duration, number, one_line, span
 from ensembench.metrics.formulas import METRICS
 from ensembench.report.grids import against_best, status_remark
@@ -16,7 +17,7 @@ MAX_ROWS_AMONG_MANY = 5
 MAX_FINDINGS = 8
 
 
-def summary(evaluations: Sequence[Evaluation]) -> str:
+def summary(evaluations: Sequence[Evaluation], questions: Mapping[str, Question] = {}) -> str:
     """One dataset gets its whole leaderboard and its findings; each of several, only the top of them."""
     return "\n\n".join(_dataset(evaluation, alone=len(evaluations) == 1) for evaluation in evaluations)
 

@@ -46,17 +46,3 @@ class DatasetResults:
     """Sentences on what the default line-up left out or scaled down for this table."""
     analyses: dict[str, dict[str, Analysis]] = field(default_factory=dict)
     """By analysis, then by entry."""
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """What a study's report says of how it was made."""
-
-    name: str
-    description: str
-    seed: int
-    config: str
-    """The study as YAML."""
-    checksums: dict[str, dict[str, str]]
-    """By dataset, each source file's sha256."""
-    versions: dict[str, str]

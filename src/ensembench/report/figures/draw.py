@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from ensembench.config.question import Question
 from ensembench.report.figure import Figure
 from ensembench.report.figures import analyses, curves, members, scores, style, surfaces, sweeps, winner
 from ensembench.scoring.evaluation import Evaluation
@@ -28,7 +29,9 @@ CHARTS: tuple[Callable[[Evaluation], Iterator[style.Chart]], ...] = (
 )
 
 
-def draw(evaluation: Evaluation, part: int = 0, parts: int = 1) -> tuple[Figure, ...]:
+def draw(
+    evaluation: Evaluation, part: int = 0, parts: int = 1, question: Question | None = None
+) -> tuple[Figure, ...]:
     """Every `parts`-th figure, starting with number `part`, counted from 0."""
     with style.styled():
         charts = list(enumerate(chart for describe in CHARTS for chart in describe(evaluation)))
