@@ -21,7 +21,7 @@ SHARED = Path(os.environ.get("ENSEMBENCH_DATA", HERE.parents[1] / "shared" / "da
 CORES = 2
 PEERS = {
     "autogluon": ["autogluon.tabular[lightgbm,catboost]", "xgboost-cpu"],
-    "pycaret": ["pycaret", "six"],
+    "autogluon_torch": ["autogluon.tabular[lightgbm,catboost]", "xgboost-cpu", "torch==2.13.0"],
     "intelex": ["scikit-learn-intelex"],
 }
 

@@ -30,11 +30,14 @@ class Problem:
         return paths
 
 
-def problem(name: str) -> Problem:
-    entry = (
-        pd.read_csv(SHARED / "tables/index.tsv", sep="\t", keep_default_na=False).set_index("name").loc[name]
-    )
-    frame = pd.read_csv(SHARED / f"tables/{name}.csv.gz", keep_default_na=False, na_values=[""])
-    return Problem(
-        frame.drop(columns=list(filter(None, entry.columns_to_drop.split(",")))), entry.target, entry.task
-    )
+def problem(name: str, most_rows: int | None = None) -> Problem:
+    """A table of tables/ or larger/, cut to a seeded sample where it has over `most_rows`."""
+    path = next(SHARED.glob(f"*/{name}.csv.gz"))
+    entry = pd.read_csv(path.with_name("index.tsv"), sep="\t", keep_default_na=False, index_col="name").loc[
+        name
+    ]
+    frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    frame = frame.drop(columns=list(filter(None, entry.get("columns_to_drop", "").split(","))))
+    if most_rows and len(frame) > most_rows:
+        frame = frame.sample(most_rows, random_state=0)
+    return Problem(frame, entry.target, entry.task)
