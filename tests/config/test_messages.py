@@ -51,6 +51,11 @@ def load(tmp_path, text):
         (DATA + "split: {validation: 1.5}", "split.validation", "share"),
         (DATA + "analyses: [importnce]", "analyses", "'importance'"),
         (DATA + "name: ../out", "name", "folders"),
+        (DATA + "metric: logloss", "metric", "'log_loss'"),
+        (DATA + "traget: y", "traget", "'target'"),
+        (DATA + "my_threshold: 3", "my_threshold", "`user`"),
+        (TWO + "reference: forst", "reference", "'forest'"),
+        (TWO + "extra_models: {tree: {kind: knn}}", "extra_models.tree", "Rename"),
         (DATA + "seed: 1\nseed: 2", "line 3", "duplicate"),
     ],
 )
@@ -115,3 +120,27 @@ def test_a_random_search_stays_in_range_and_a_larger_budget_keeps_its_draws(seed
     assert all(
         type(drawn["n"]) is int and low <= drawn["n"] <= 2 * low and 0.1 <= drawn["x"] <= 1 for drawn in more
     )
+
+
+def test_dataset_settings_can_be_given_once(tmp_path):
+    datasets = "datasets: {a: {source: a.csv}, b: {source: b.csv, target: z, metric: brier}}\n"
+    study = load(tmp_path, datasets + "target: y\ndrop: id\nmetric: [log_loss, mae]")
+    a, b = study.datasets.values()
+    assert (a.target, b.target, a.drop, b.drop) == ("y", "z", ("id",), ("id",))
+    assert [study.metric_for(own, task) for own, task in ((a, "classification"), (a, "regression"))] == [
+        "log_loss",
+        "mae",
+    ]
+    assert study.metric_for(b, "classification") == "brier"
+    assert load(tmp_path, DATA + "metric: log_loss").metric_for(a, "regression") is None
+
+
+def test_extra_models_join_the_default_line_up_and_can_be_the_reference(tmp_path):
+    vote = "extra_ensembles: {v: {kind: soft_vote, members: [mine, tree]}}\n"
+    study = load(tmp_path, DATA + vote + "extra_models: {mine: {kind: knn}}\nreference: mine")
+    assert (study.models, list(study.own_models)) == (None, ["mine"])
+    assert list(study.ensembles_for(study.datasets["d"])) == ["v"]
+
+
+def test_users_own_keys_change_nothing_in_the_study(tmp_path):
+    assert load(tmp_path, DATA + "user: {a: [1]}").model_dump() == load(tmp_path, DATA).model_dump()

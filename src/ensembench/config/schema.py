@@ -5,7 +5,7 @@ import json
 from ensembench.config.base import ANALYSES
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.kinds import MODEL_KINDS
-from ensembench.config.study import Study
+from ensembench.config.study import Study, shared_settings
 
 
 def json_schema() -> str:
@@ -16,6 +16,12 @@ def json_schema() -> str:
     for section in ("LearnerSettings", "ModelSettings"):
         sections[section]["properties"]["kind"]["anyOf"] = [{"enum": list(MODEL_KINDS)}, import_path]
     sections["EnsembleSettings"]["properties"]["kind"]["enum"] = list(ENSEMBLE_KINDS)
+    schema["properties"] |= {key: sections["DatasetSettings"]["properties"][key] for key in shared_settings()}
+    metric = sections["DatasetSettings"]["properties"]["metric"]
+    schema["properties"]["metric"] = {
+        "description": schema["properties"]["metric"]["description"],
+        "anyOf": [metric, {"type": "array", "items": metric}],
+    }
     by_name = schema["properties"]["analyses"]
     schema["properties"]["analyses"] = {
         "description": by_name["description"],

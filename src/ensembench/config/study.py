@@ -6,13 +6,15 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ensembench.config.base import BASELINE, AnalysisName, Settings, invalid
+from ensembench.config.base import BASELINE, TASK_METRICS, AnalysisName, Settings, Task, invalid
 from ensembench.config.dataset import DatasetSettings
 from ensembench.config.ensembles import DEFAULT_ENSEMBLES, EnsembleSettings
 from ensembench.config.lineup import DEFAULT_MODELS
 from ensembench.config.models import ModelSettings
 from ensembench.config.table import Names, SplitSettings
 from ensembench.errors import suggest
+
+OWN_TO_A_DATASET = ("source", "sha256", "test_source", "test_sha256", "params")
 
 
 class AnalysisSettings(Settings):
@@ -34,17 +36,58 @@ class Study(Settings):
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the splits and every model."""
     datasets: dict[str, DatasetSettings] = Field(min_length=1)
-    """The tables, by name."""
+    """The tables, by name. Their settings, such as `target`, can also be given once at the top level."""
+    metric: Names = ()
+    """The metric that ranks each dataset that it applies to. Of several, the first that applies."""
     split: SplitSettings = Field(default_factory=SplitSettings)
     """How every table is divided."""
     models: dict[str, ModelSettings] | None = None
     """The models, by name. By default a line-up that suits each table's size."""
     ensembles: dict[str, EnsembleSettings] | None = None
     """Combinations of the models, by name. By default votes, a stack and `greedy`; `{}` for none."""
+    extra_models: dict[str, ModelSettings] = {}
+    """Models to run beside the default line-up."""
+    extra_ensembles: dict[str, EnsembleSettings] = {}
+    """Ensembles to run beside the default ones."""
+    reference: str | None = None
+    """A model or ensemble to test against each of the others, within and across datasets."""
     analyses: dict[AnalysisName, AnalysisSettings] = {}
     """Analyses that need more fits: a list of names, or settings by name."""
     timeout: float | None = Field(None, gt=0)
     """Seconds allowed for one model on one split."""
+    budget: float | None = Field(None, gt=0, allow_inf_nan=False)
+    """Seconds for the whole study."""
+    user: dict[str, Any] = Field({}, exclude=True)
+    """Anything that your own Snakemake rules read. The study ignores it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hand_down_dataset_settings(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = [*cls.model_fields, *shared_settings()]
+        for key in given:
+            if key in OWN_TO_A_DATASET:
+                raise invalid(key, "this setting belongs to one dataset, under `datasets`.")
+            if key not in known:
+                raise invalid(
+                    str(key),
+                    f"there is no such setting. {suggest(key, known)} Your own keys go under `user`.",
+                )
+        shared = {key: given[key] for key in shared_settings() if key in given}
+        rest = {key: value for key, value in given.items() if key not in shared}
+        if shared and isinstance(datasets := given.get("datasets"), dict):
+            rest["datasets"] = {
+                name: shared | own if isinstance(own, dict) else own for name, own in datasets.items()
+            }
+        return rest
+
+    @field_validator("metric")
+    @classmethod
+    def _are_metrics(cls, metrics: tuple[str, ...]) -> tuple[str, ...]:
+        known = [metric for own in TASK_METRICS.values() for metric in own]
+        _require("", "metric", [metric for metric in metrics if "." not in metric], known)
+        return metrics
 
     @field_validator("name")
     @classmethod
@@ -68,14 +111,22 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
-        models = {BASELINE, *(DEFAULT_MODELS if self.models is None else self.models)}
-        ensembles = DEFAULT_ENSEMBLES if self.ensembles is None else self.ensembles
-        if self.models and BASELINE in self.models and self.models[BASELINE].kind != BASELINE:
-            raise invalid(f"models.{BASELINE}", "this name belongs to the constant model. Choose another.")
-        for name, ensemble in (self.ensembles or {}).items():
+        models = {BASELINE, *(DEFAULT_MODELS if self.models is None else ()), *self.own_models}
+        ensembles = {*(DEFAULT_ENSEMBLES if self.ensembles is None else ()), *self.own_ensembles}
+        for section, twice in (
+            ("models", self.extra_models.keys() & (self.models or {})),
+            ("ensembles", self.extra_ensembles.keys() & (self.ensembles or {})),
+        ):
+            for name in sorted(twice):
+                raise invalid(f"extra_{section}.{name}", f"this name is under `{section}` too. Rename one.")
+        if BASELINE in self.own_models and self.own_models[BASELINE].kind != BASELINE:
+            raise invalid(self.place_of(BASELINE), "this name belongs to the constant model. Choose another.")
+        for name, ensemble in self.own_ensembles.items():
             if name in models:
-                raise invalid(f"ensembles.{name}", "a model has this name too. Rename one of them.")
-            _require(f"ensembles.{name}.members", "model", ensemble.members, models)
+                raise invalid(self.place_of(name), "a model has this name too. Rename one of them.")
+            _require(f"{self.place_of(name)}.members", "model", ensemble.members, models)
+        if self.reference is not None:
+            self._check_reference(self.reference, models | ensembles)
         for analysis, settings in self.analyses.items():
             _require(f"analyses.{analysis}.models", "model", settings.models, models)
         for name, dataset in self.datasets.items():
@@ -84,15 +135,25 @@ class Study(Settings):
             _require(f"datasets.{name}.analyses", "analysis", dataset.analyses, self.analyses)
         return self
 
+    def _check_reference(self, reference: str, names: Collection[str]) -> None:
+        for name, model in self.own_models.items():
+            if model.grid and reference == name:
+                raise invalid(
+                    "reference", f"{name!r} has a `grid`, so it is several models. Name one of them."
+                )
+            if model.grid and reference.startswith(f"{name}["):
+                return
+        _require("reference", "model or ensemble", [reference], names)
+
     @model_validator(mode="after")
     def _datasets_have_what_their_ensembles_need(self) -> Self:
         for name, dataset in self.datasets.items():
             ensembles = self.ensembles_for(dataset)
-            for chosen in set(dataset.ensembles or ()) & set(self.ensembles or ()) - set(ensembles):
+            for chosen in set(dataset.ensembles or ()) & set(self.own_ensembles) - set(ensembles):
                 raise invalid(f"datasets.{name}.models", f"add all the members of {chosen!r}, which it runs.")
-            learning = [f"ensembles.{key}" for key, ensemble in ensembles.items() if ensemble.learns] + [
-                f"models.{key}.tune"
-                for key, model in (self.models or {}).items()
+            learning = [self.place_of(key) for key, ensemble in ensembles.items() if ensemble.learns] + [
+                f"{self.place_of(key)}.tune"
+                for key, model in self.own_models.items()
                 if model.tune and (dataset.models is None or key in dataset.models)
             ]
             if learning and self.split_for(dataset).validation == 0:
@@ -103,9 +164,28 @@ class Study(Settings):
                 )
         return self
 
+    @property
+    def own_models(self) -> dict[str, ModelSettings]:
+        """The models that the study spells out. The default line-up runs too, where `models` is None."""
+        return (self.models or {}) | self.extra_models
+
+    @property
+    def own_ensembles(self) -> dict[str, EnsembleSettings]:
+        return (self.ensembles or {}) | self.extra_ensembles
+
+    def place_of(self, name: str) -> str:
+        """Where the study file defines a model or an ensemble, for messages."""
+        sections = ("extra_ensembles", "ensembles", "extra_models")
+        return f"{next((own for own in sections if name in (getattr(self, own) or ())), 'models')}.{name}"
+
+    def metric_for(self, dataset: DatasetSettings, task: Task) -> str | None:
+        """The dataset's own metric, or else the study's first that suits the task."""
+        suited = (metric for metric in self.metric if metric in TASK_METRICS[task] or "." in metric)
+        return dataset.metric or next(suited, None)
+
     def import_paths(self) -> list[str]:
         """Every estimator and loss that the study names by import path."""
-        learners = [*(self.models or {}).values(), *(own.blender for own in (self.ensembles or {}).values())]
+        learners = [*self.own_models.values(), *(own.blender for own in self.own_ensembles.values())]
         paths = []
         for learner in learners:
             while learner:
@@ -120,10 +200,17 @@ class Study(Settings):
         """The study's own ensembles that run on a dataset."""
         return {
             name: ensemble
-            for name, ensemble in (self.ensembles or {}).items()
+            for name, ensemble in self.own_ensembles.items()
             if (dataset.ensembles is None or name in dataset.ensembles)
             and (dataset.models is None or set(ensemble.members or ()) <= {BASELINE, *dataset.models})
         }
+
+
+def shared_settings() -> list[str]:
+    """The settings of a dataset that the top level gives to every dataset."""
+    return [
+        key for key in DatasetSettings.model_fields if key not in (*Study.model_fields, *OWN_TO_A_DATASET)
+    ]
 
 
 def _require(place: str, noun: str, names: Iterable[str] | None, known: Collection[str]) -> None:
