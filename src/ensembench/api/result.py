@@ -21,7 +21,7 @@ from ensembench.store import archive
 from ensembench.store.outcomes import Outcome
 
 if TYPE_CHECKING:
-    from ensembench.serving.estimator import Model
+    from ensembench.serving.model import Model
 
 TEXT_COLUMNS = ("dataset", "model", "model_a", "model_b", "column", "message")
 

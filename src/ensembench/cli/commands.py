@@ -21,7 +21,7 @@ from ensembench.project.init import init_project
 from ensembench.project.quickstart import default_name, write_config
 
 if TYPE_CHECKING:
-    from ensembench.serving.estimator import Model
+    from ensembench.serving.model import Model
 
 
 def run(arguments: Namespace) -> None:

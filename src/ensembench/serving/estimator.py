@@ -1,108 +1,30 @@
-"""A fitted model that takes the user's own columns. Exported files hold one of these."""
+"""The door through which `joblib.load` opens a format 1 export. This module's path must never change.
 
-import warnings
-from typing import Any, Self
+Those files name their classes by the paths of release 0.2.0, and the first that they name is here. That
+is the moment to give the unpickler at work, and no other, the classes of `format1` for all the rest.
+"""
 
-import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.metaestimators import available_if
-from threadpoolctl import threadpool_limits
+import pickle
+import traceback
+from typing import Any
 
-from ensembench.data.schema import Schema, to_values
-from ensembench.data.table import Finding
 from ensembench.errors import UserError
-from ensembench.models.member import Member
-from ensembench.serving.final import Final
-from ensembench.serving.labels import spell, typed_labels
-from ensembench.store.arrays import Array
-from ensembench.store.outcomes import Prediction, join_predictions
-
-BLOCK_ROWS = 20_000
+from ensembench.serving import format1
 
 
-class Model(BaseEstimator):
-    """Already fitted: like scikit-learn's `FrozenEstimator`, it ignores `fit` and is its own clone."""
+def __getattr__(name: str) -> type:
+    if name not in ("Classifier", "Regressor"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    callers = (frame.f_locals.get("self") for frame, _ in traceback.walk_stack(None))
+    # joblib's unpickler is the one that is written in Python, so it shows on the stack.
+    unpickler = next((caller for caller in callers if isinstance(caller, pickle._Unpickler)), None)
+    if unpickler is None:
+        raise UserError("This model was exported by ensembench 0.2.0 or earlier. Open it with `joblib.load`.")
+    find_class = unpickler.find_class
 
-    def __init__(
-        self, final: Final, schema: Schema, columns: tuple[str, ...], labels: tuple[str, ...], card: str
-    ) -> None:
-        self.final = final
-        self.schema = schema
-        self.columns = columns
-        self.labels = labels
-        self.card = card
+    def find_migrated(module: str, name: str) -> Any:
+        is_old = module.startswith("ensembench.") and module != format1.__name__
+        return getattr(format1, name) if is_old else find_class(module, name)
 
-    @property
-    def feature_names_in_(self) -> Array:
-        return np.array(self.columns, dtype=object)
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self.columns)
-
-    @property
-    def estimator_(self) -> Any:
-        """A single model's own estimator, from its library. It takes encoded rows."""
-        if not isinstance(self.final, Member):
-            raise AttributeError("An ensemble has no one estimator. Its members are in `final.members`.")
-        return self.final.fitted.estimator
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        return self
-
-    def predict(self, X: Any) -> Array:
-        return spell(self._warning_of(X).point, self.labels)
-
-    def examine(self, X: Any) -> tuple[Prediction, tuple[Finding, ...]]:
-        """The prediction, and what was noticed in the rows, such as unseen categories."""
-        if not isinstance(X, pd.DataFrame):
-            if np.ndim(X) != 2 or np.shape(X)[1] != len(self.columns):
-                raise UserError(
-                    f"Give a DataFrame, or an array with these columns: {', '.join(self.columns)}."
-                )
-            X = pd.DataFrame(X, columns=list(self.columns))
-        values, findings = to_values(self.schema, X)
-        if not len(values):
-            raise UserError("There are no rows to predict.")
-        # As in the study, so that the last digits do not depend on the machine's cores.
-        with threadpool_limits(1):
-            parts = [
-                self.final.predict(values[start : start + BLOCK_ROWS])
-                for start in range(0, len(values), BLOCK_ROWS)
-            ]
-        return join_predictions(parts), findings
-
-    def _warning_of(self, X: Any) -> Prediction:
-        prediction, findings = self.examine(X)
-        for finding in findings:
-            warnings.warn(finding.message, stacklevel=3)
-        return prediction
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
-    def __sklearn_clone__(self) -> Self:
-        return self
-
-    def __repr__(self, N_CHAR_MAX: int = 0) -> str:
-        return f"<ensembench model: {self.card.splitlines()[0].removeprefix('# ')}>"
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/markdown": self.card}
-
-
-class Regressor(RegressorMixin, Model):
-    pass
-
-
-class Classifier(ClassifierMixin, Model):
-    gives_probabilities = False
-
-    @property
-    def classes_(self) -> Array:
-        return typed_labels(self.labels)
-
-    @available_if(lambda self: self.gives_probabilities)
-    def predict_proba(self, X: Any) -> Array | None:
-        return self._warning_of(X).scores
+    vars(unpickler)["find_class"] = find_migrated
+    return getattr(format1, name)

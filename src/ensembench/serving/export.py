@@ -13,8 +13,8 @@ from ensembench.pipeline.dataset import DatasetPlan
 from ensembench.pipeline.stored import load_table
 from ensembench.report.card import model_card
 from ensembench.scoring.evaluation import Evaluation
-from ensembench.serving.estimator import Classifier, Model, Regressor
 from ensembench.serving.final import unpack
+from ensembench.serving.model import Classifier, Model, Regressor
 from ensembench.store import archive
 from ensembench.store.files import write_bytes
 from ensembench.store.outcomes import Pickled

@@ -15,7 +15,7 @@ from ensembench.store import archive
 from ensembench.store.files import replacing
 
 if TYPE_CHECKING:
-    from ensembench.serving.estimator import Model
+    from ensembench.serving.model import Model
 
 
 def check_rows(rows: Path, table: Path) -> None:
