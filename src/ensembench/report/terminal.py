@@ -1,8 +1,9 @@
 """The plain text that ends a run."""
 
 import textwrap
-import unicodedata
 from collections.abc import Mapping, Sequence
+
+from tabulate import tabulate
 
 from ensembench.config.question import Question
 from ensembench.config.wording import counted, duration, number, one_line, span
@@ -46,9 +47,10 @@ def _leaderboard(evaluation: Evaluation, most: int) -> list[str]:
     if not ranked:
         return []
     shown = ranked if len(ranked) <= most + 1 else ranked[:most]
-    rows = [("", "model", METRICS[evaluation.metric].title, "95% interval", "fit", "against the best")] + [
+    header = ("", "model", METRICS[evaluation.metric].title, "95% interval", "fit", "against the best")
+    rows = [
         (
-            str(s.rank),
+            s.rank,
             one_line(s.name, MAX_NAME),
             number(s.mean, decimals),
             span(s.low, s.high, decimals),
@@ -57,20 +59,12 @@ def _leaderboard(evaluation: Evaluation, most: int) -> list[str]:
         )
         for s in shown
     ]
-    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
-    lines = ["  " + "  ".join(map(_aligned, row, widths, "><>>><")).rstrip() for row in rows]
+    sides = ("right", "left", "right", "right", "right", "left")
+    table = tabulate(rows, header, "plain", disable_numparse=True, colalign=sides)
+    lines = textwrap.indent(table, "  ").splitlines()
     if hidden := len(ranked) - len(shown):
-        lines.append(f"  {'':{widths[0]}}  and {hidden} more")
+        lines.append(f"      and {hidden} more")
     return lines
-
-
-def _columns(text: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
-
-
-def _aligned(text: str, width: int, side: str) -> str:
-    padding = " " * (width - _columns(text))
-    return padding + text if side == ">" else text + padding
 
 
 def _wrapped(text: str, lead: str) -> list[str]:

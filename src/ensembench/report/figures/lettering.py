@@ -1,21 +1,33 @@
-"""Text on a figure, fitted to its room without a measuring pass."""
+"""Text on a figure, fitted to its room."""
 
 import re
-import unicodedata
+from bisect import bisect_right
+from functools import lru_cache
 from typing import Any
 
 from matplotlib.figure import Figure as Sheet
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+from wcwidth import wcswidth
 
 from ensembench.config.wording import one_line
 from ensembench.report.figures.style import FONT, WIDTH
 
+NARROWER = 0.93
+"""Helvetica and Arial, which are shown, beside DejaVu Sans, which Matplotlib measures."""
+LONGEST = 90
+
 
 def text_width(text: str, size: float = FONT) -> float:
-    """A generous estimate, since the reader's font is unknown."""
-    return size * sum(
-        1.0 if unicodedata.east_asian_width(c) in "WF" else 0.85 if c in "mw" or c.isupper() else 0.54
-        for c in text
+    """A generous estimate, since the reader's font is unknown: it may be narrower, or have wide scripts."""
+    return size * max(
+        NARROWER * _measured(one_line(text)), wcswidth(one_line(text)) / 2 * (not text.isascii())
     )
+
+
+@lru_cache(maxsize=4096)
+def _measured(text: str) -> float:
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=1), ismath=False)[0]
 
 
 def without_parameters(name: str) -> str:
@@ -26,10 +38,12 @@ def without_parameters(name: str) -> str:
 def fitted(text: str, room: float, size: float = FONT) -> str:
     if text_width(text, size) > room:
         text = without_parameters(text)
-    most = min(len(text), 90)
-    while most > 4 and text_width(one_line(text, most), size) > room:
-        most -= 1
-    return one_line(text, most)
+    lengths = range(5, min(len(text), LONGEST) + 1)
+    if len(text) <= LONGEST and text_width(text, size) <= room:
+        return one_line(text)
+    return one_line(
+        text, 4 + bisect_right(lengths, room, key=lambda most: text_width(one_line(text, most), size))
+    )
 
 
 def write(sheet: Sheet, x: float, y: float, text: str, **style: Any) -> None:
