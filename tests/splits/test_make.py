@@ -10,7 +10,7 @@ from ensembench.config.table import SplitSettings
 from ensembench.data.table import Table
 from ensembench.errors import SettingError
 from ensembench.splits.final import final_split
-from ensembench.splits.make import make_splits, subsample
+from ensembench.splits.make import make_splits, subsample, unseen_identifier_splits
 
 
 def table_of(target, **fields):
@@ -115,6 +115,29 @@ def test_more_repeats_change_no_earlier_split_but_another_seed_does():
             np.concatenate(sum(divisions(early), ())), np.concatenate(sum(divisions(late), ()))
         )
     assert set(splits_of(table, seed=1)[0].test) != set(splits_of(table)[0].test)
+
+
+@pytest.mark.parametrize(("groups", "given"), [(5, {}), (6, {}), (10, {}), (5, {"test": 0.2})])
+def test_no_test_set_is_made_twice(groups, given):
+    table = table_of(np.arange(120.0), groups=np.arange(120) % groups)
+    splits = splits_of(table, repeats=30, **given)
+    assert len({split.test.tobytes() for split in splits}) == len(splits) >= 2
+    assert set(np.bincount([split.repeat for split in splits])) == {1 if given else 5}
+
+
+def test_too_many_splits_are_refused_before_any_is_made():
+    with pytest.raises(SettingError, match="100,000 splits, and the limit for 200 rows is 5,000"):
+        splits_of(table_of(np.arange(200) % 2), folds=100, repeats=1000)
+
+
+def test_a_recurring_identifier_gets_one_round_of_folds_that_keep_it_unseen():
+    table = table_of(np.arange(120) % 2, identifier_codes=np.arange(120) // 4)
+    grouped, splits = unseen_identifier_splits(table, SplitSettings(), 0)
+    assert len(splits) == 5
+    assert_array_equal(grouped.groups, np.arange(120) // 4)
+    for split in splits:
+        assert_sound(grouped, split)
+    assert not unseen_identifier_splits(replace(table, identifier_codes=None), SplitSettings(), 0)[1]
 
 
 @pytest.mark.parametrize(("rows", "given", "count"), [(2000, {}, 15), (2001, {}, 5), (100, {"test": 0.2}, 1)])

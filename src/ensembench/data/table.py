@@ -1,9 +1,16 @@
 """A prepared table: what every later step knows of the user's data."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ensembench.config.base import Task
 from ensembench.store.arrays import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+UNSEEN = -1
+"""The code of a category that only new rows have."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,7 @@ class Columns:
     """Named, typed columns of some rows: what a model learns from and predicts."""
 
     values: Array
-    """Rows by features. Categories and texts are codes into their feature's levels; NaN is missing."""
+    """Rows by features. Categories and texts are codes into their levels, or UNSEEN. NaN is missing."""
     features: tuple[Feature, ...]
 
     def __len__(self) -> int:
@@ -32,6 +39,30 @@ class Columns:
 
     def __getitem__(self, rows: Array | slice) -> "Columns":
         return Columns(self.values[rows], self.features)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The user's own columns, typed as pandas would read them. A blank text is the empty string."""
+        # Imported here because planning loads this module on every call.
+        import numpy as np
+        import pandas as pd
+
+        frame: dict[str, object] = {}
+        for feature, values in zip(self.features, self.values.T, strict=True):
+            if feature.column in frame:  # A column's first feature holds all of it.
+                continue
+            if feature.levels is None:
+                numbers = values.astype(np.float64)
+                is_date = feature.name != feature.column
+                frame[feature.column] = np.rint(numbers * 86_400_000).astype("M8[ms]") if is_date else numbers
+                continue
+            codes = np.nan_to_num(values, nan=UNSEEN).astype(np.int64)
+            if set(feature.levels[:3]) <= {"False", "True"}:
+                truths = np.array([*(level == "True" for level in feature.levels), np.nan], object)
+                frame[feature.column] = pd.Series(truths[codes]).infer_objects()
+            else:
+                labels = np.array([*feature.levels, "" if feature.is_text else None], object)
+                frame[feature.column] = pd.array(labels[codes], "str")
+        return pd.DataFrame(frame)
 
 
 @dataclass(frozen=True)
@@ -43,6 +74,16 @@ class Finding:
     message: str
     serious: bool = False
     """Whether it can change what the reader concludes, and so is shown prominently."""
+
+
+@dataclass(frozen=True)
+class PublishedSplit:
+    """A split that comes with the data, from a `fold` column or an OpenML task."""
+
+    repeat: int
+    fold: int
+    train: Array
+    test: Array
 
 
 @dataclass(frozen=True)
@@ -66,8 +107,15 @@ class Table:
     repeats_training: Array | None = None
     """For each fixed test row, whether it is a copy of a training row. None when none is."""
     source_rows: Array | None = None
-    """Each row's position among the data rows of its file."""
+    """Each row's position among the records of its file, from 0."""
     findings: tuple[Finding, ...] = ()
+    time_name: str | None = None
+    """The column that `times` come from, which the user named or the audit found."""
+    identifier: str | None = None
+    """An identifier column whose values recur, where no `group` is set."""
+    identifier_codes: Array | None = None
+    """Codes from 0 for that column's values, joined with `groups`."""
+    published_splits: tuple[PublishedSplit, ...] = ()
 
     @property
     def columns(self) -> Columns:

@@ -56,7 +56,7 @@ def _cuts(times: Array, shares: Array, earlier_times: int, place: str) -> Array:
         raise SettingError(
             place,
             f"training on the past only needs at least {needed} distinct times here, but there are "
-            f"{len(distinct)}. Use fewer `folds`, a `test` share, `validation: 0` or a finer `time`.",
+            f"{len(distinct)}. Use fewer `folds`, a `test` share, `validation: 0`, or `time: false`.",
         )
     before = np.cumsum(counts) - counts
     cuts: list[int] = []

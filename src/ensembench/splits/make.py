@@ -1,8 +1,12 @@
 """The splits of a table, and smaller or resampled versions of one."""
 
+import itertools
+from dataclasses import replace
+
 import numpy as np
 
 from ensembench.config.table import SplitSettings
+from ensembench.data import limits
 from ensembench.data.table import Table
 from ensembench.errors import SettingError
 from ensembench.splits import chronological, shuffled
@@ -17,6 +21,7 @@ FEWEST_STOPPING_ROWS = 5
 FEWEST_TRAINING_ROWS = 4
 STOPPING_TIMES = 2
 """Training rows need two distinct times, so that the later can stop a learner fitted on the earlier."""
+MOST_REDRAWS = 20
 NO_ROWS = np.empty(0, np.int32)
 
 # Each use of the study's seed has its own stream, so that none shifts another.
@@ -26,7 +31,23 @@ _OUTER, _INNER, _MODEL, _SUBSAMPLE = range(4)
 def make_splits(table: Table, settings: SplitSettings, seed: int) -> tuple[Split, ...]:
     """Every split of the table. Raising `repeats` adds splits and changes none."""
     outer = _outer_folds(table, settings, seed)
-    return tuple(divide(table, fold, settings, seed, number) for number, fold in enumerate(outer))
+    return tuple(
+        replace(divide(table, fold, settings, seed, number), repeat=repeat)
+        for number, (repeat, fold) in enumerate(outer)
+    )
+
+
+def unseen_identifier_splits(
+    table: Table, settings: SplitSettings, seed: int
+) -> tuple[Table, tuple[Split, ...]]:
+    """The table grouped by its recurring identifier, and one round of its splits, if it has such."""
+    if table.identifier_codes is None:
+        return table, ()
+    grouped = replace(table, groups=table.identifier_codes, published_splits=())
+    try:
+        return grouped, make_splits(grouped, settings.model_copy(update={"repeats": 1}), seed)
+    except SettingError:  # Too few identifiers for these settings, which suit the study's own splits.
+        return table, ()
 
 
 def subsample(table: Table, split: Split, rows: int | None, seed: int) -> Split:
@@ -67,23 +88,43 @@ def _stream(seed: int, use: int, number: int) -> np.random.SeedSequence:
     return np.random.SeedSequence(seed % 2**64, spawn_key=(use, number))
 
 
-def _outer_folds(table: Table, settings: SplitSettings, seed: int) -> list[Fold]:
+def _outer_folds(table: Table, settings: SplitSettings, seed: int) -> list[tuple[int, Fold]]:
+    """Each split's repeat, and its non-test and test rows."""
+    if table.published_splits:
+        return [(split.repeat, Fold(split.train, split.test)) for split in table.published_splits]
     rows = np.arange(len(table.target), dtype=np.int32)
     if table.fixed_test_rows:
-        return [Fold(rows[: -table.fixed_test_rows], rows[-table.fixed_test_rows :])]
+        return [(0, Fold(rows[: -table.fixed_test_rows], rows[-table.fixed_test_rows :]))]
+    repeats = _repeats(table, settings)
+    limits.check_splits(repeats * (settings.folds if settings.test is None else 1), len(rows), "split")
+    outer: list[tuple[int, Fold]] = []
+    tested: set[int] = set()
+    draws, repeat, redraws = itertools.count(), 0, 0
+    # With few groups a draw can give a test set again, which would be counted as new evidence.
+    while repeat < repeats and redraws < MOST_REDRAWS:
+        folds = _one_repeat(table, rows, settings, _stream(seed, _OUTER, next(draws)))
+        tests = {hash(fold.held.tobytes()) for fold in folds}
+        if tests & tested:
+            redraws += 1
+            continue
+        outer += [(repeat, fold) for fold in folds]
+        tested |= tests
+        repeat, redraws = repeat + 1, 0
+    return outer
+
+
+def _one_repeat(
+    table: Table, rows: Array, settings: SplitSettings, stream: np.random.SeedSequence
+) -> tuple[Fold, ...]:
+    rng = np.random.default_rng(stream)
     if settings.validation == "out_of_fold":
         earlier_times = 1 + _inner_folds(table, settings)
     else:
         earlier_times = STOPPING_TIMES + bool(settings.validation)
-    outer: list[Fold] = []
-    for repeat in range(_repeats(table, settings)):
-        rng = np.random.default_rng(_stream(seed, _OUTER, repeat))
-        if settings.test is None:
-            outer += _folds(table, rows, settings.folds, rng, "split.folds", earlier_times)
-        else:
-            share = _share(settings.test, len(rows), "split.test")
-            outer.append(_hold_out(table, rows, share, rng, "split.test", earlier_times))
-    return outer
+    if settings.test is None:
+        return _folds(table, rows, settings.folds, rng, "split.folds", earlier_times)
+    share = _share(settings.test, len(rows), "split.test")
+    return (_hold_out(table, rows, share, rng, "split.test", earlier_times),)
 
 
 def _inner_folds(table: Table, settings: SplitSettings) -> int:

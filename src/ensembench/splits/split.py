@@ -26,3 +26,5 @@ class Split:
     """`train` divided for a learner that needs held rows of its own, to stop early or to calibrate."""
     inner: tuple[Fold, ...] = ()
     """The inner folds of `validation: out_of_fold`."""
+    repeat: int = 0
+    """Which round of folds, or which hold-out, it belongs to."""
