@@ -144,3 +144,35 @@ def test_extra_models_join_the_default_line_up_and_can_be_the_reference(tmp_path
 
 def test_users_own_keys_change_nothing_in_the_study(tmp_path):
     assert load(tmp_path, DATA + "user: {a: [1]}").model_dump() == load(tmp_path, DATA).model_dump()
+
+
+def aliases(join):
+    return "a0: &a0 {k: v}\n" + "".join(f"a{n + 1}: &a{n + 1} {join([f'*a{n}'] * 9)}\n" for n in range(10))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (aliases(lambda names: f"[{','.join(names)}]").encode(), "aliases"),
+        (aliases(lambda names: f"{{<<: [{','.join(names)}]}}").encode(), "aliases"),
+        (b"seed: &a [*a]", "nested"),
+        (b"seed: " + b"[" * 1000 + b"]" * 1000, "nested"),
+        (b"seed: " + b"{a: " * 60 + b"1" + b"}" * 60, "nested"),
+        ("seed: 1\ndescription: café".encode("cp1252"), "line 2: this is not UTF-8"),
+        (b"description: 2024-13-45", "quotes"),
+        (b"#" * 2_000_001, "larger"),
+    ],
+    ids=range(8),
+)
+def test_a_yaml_file_past_the_limits_or_not_in_unicode_is_refused(tmp_path, content, cause):
+    (tmp_path / "s.yaml").write_bytes(content)
+    with pytest.raises(UserError, match=f"s.yaml: .*{cause}"):
+        load_study([tmp_path / "s.yaml"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_aliases_and_any_unicode_are_read(tmp_path, encoding):
+    text = "datasets: {a: &a {source: é.csv, target: no}, b: {<<: *a, source: b.csv}}"
+    (tmp_path / "s.yaml").write_text(text, encoding)
+    a, b = load_study([tmp_path / "s.yaml"]).datasets.values()
+    assert (a.source, b.target) == ("é.csv", "no")

@@ -1,7 +1,6 @@
 import gzip
 import hashlib
 import io
-import json
 import struct
 import subprocess
 import sys
@@ -25,6 +24,11 @@ CONTENT = b"a,y\n" + b"".join(b"%d.5,%d\n" % (number, number % 2) for number in 
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
 
 
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(transfer, "PAUSES_SECONDS", (0, 0, 0))
+
+
 @pytest.fixture
 def table_of(raw):
     return lambda source, seed=0, **settings: (
@@ -33,7 +37,7 @@ def table_of(raw):
 
 
 def test_naming_sources_loads_no_numerical_library():
-    heavy = {"numpy", "pandas", "sklearn", "pooch"}
+    heavy = {"numpy", "pandas", "sklearn", "requests"}
     code = f"import sys, ensembench.data.sources; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
@@ -111,7 +115,8 @@ def test_a_download_is_fetched_once_and_shows_progress(server, raw):
 
 def test_a_later_change_is_refused_with_the_checksum_that_accepts_it(server, raw):
     server.replies["/t.csv"] = CONTENT + b"9,1\n"
-    settings = TableSettings(source=f"{server.url}/t.csv")
+    settings = TableSettings(source=f"{server.url}/t.csv", target="y")
+    prepare(settings, 0, raw)
     fetch(settings, 0, raw)[0].unlink()
     server.replies["/t.csv"] = CONTENT
     with pytest.raises(SettingError, match=f"has changed .* set `sha256: {SHA256}`"):
@@ -167,46 +172,27 @@ def test_a_passing_failure_is_retried(server, raw):
     assert fetch(TableSettings(source=f"{server.url}/t.csv"), 0, raw)[0].read_bytes() == CONTENT
 
 
-@pytest.fixture
-def openml(server):
-    rows = "".join(f"{number % 7},{number * 0.3},{number % 2}\n" for number in range(20))
-    header = "@relation r\n@attribute tag numeric\n@attribute a real\n@attribute c {0,1}\n@data\n"
-    content = (header + rows).encode()
-    description = {
-        "url": f"{server.url}/file",
-        "md5_checksum": hashlib.md5(content).hexdigest(),
-        "default_target_attribute": "c",
-        "ignore_attribute": ["tag"],
-    }
-    listing = json.dumps({"data": {"dataset": [{"did": 7, "version": 2}]}}).encode()
-    server.replies |= {
-        "/file": content,
-        "/api/v1/json/data/7": json.dumps({"data_set_description": description}).encode(),
-        "/api/v1/json/data/list/data_name/toy/limit/2/data_version/2": listing,
-        "/api/v1/json/data/list/data_name/toy/limit/2/status/active": listing,
-        "/api/v1/json/data/8": 412,
-    }
-    return server
+def test_a_download_in_small_chunks_counts_its_bytes(server, raw, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", len(CONTENT))
+    chunks = b"".join(b"1\r\n%c\r\n" % byte for byte in CONTENT) + b"0\r\n\r\n"
+    head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n"
+    server.replies["/t.csv"] = lambda handler: handler.wfile.write(head + chunks)
+    assert fetch(TableSettings(source=f"{server.url}/t.csv"), 0, raw)[0].read_bytes() == CONTENT
 
 
-@pytest.mark.parametrize("source", ["openml:7", "openml:toy@2", "openml:toy"])
-def test_openml_names_its_own_target_and_is_asked_once(openml, table_of, source):
-    table = table_of(source)
-    assert (table.target_name, table.classes, [own.name for own in table.features]) == (
-        "c",
-        ("0", "1"),
-        ["a"],
-    )
-    openml.replies.clear()
-    assert len(table_of(source, keep="tag").features) == 2
-
-
-def test_an_unknown_or_damaged_openml_dataset_is_refused(openml, table_of):
-    with pytest.raises(SettingError, match="OpenML did not give openml:8"):
-        table_of("openml:8")
-    openml.replies["/file"] += b"1,1,1\n"
-    with pytest.raises(SettingError, match="changed or is damaged"):
-        table_of("openml:7")
+@pytest.mark.parametrize(
+    ("page", "message"),
+    [
+        (b"<!DOCTYPE html>\n<html><body>Sign in, please</body></html>", "sign in"),
+        (b'\n<!-- gate -->\n<HTML lang="en">', "sign in"),
+        (b'{"error": "Sign in first"}', "."),
+    ],
+)
+def test_what_is_no_table_is_never_pinned(server, table_of, page, message):
+    server.replies["/t.csv"] = [page, CONTENT]
+    with pytest.raises(SettingError, match=message):
+        table_of(f"{server.url}/t.csv", target="y")
+    assert len(table_of(f"{server.url}/t.csv", target="y").target) == 20
 
 
 def serve_as(name, files, server, monkeypatch):

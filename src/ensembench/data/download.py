@@ -1,6 +1,7 @@
 """Making a dataset's files present on this machine."""
 
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
@@ -10,8 +11,8 @@ from urllib.parse import unquote, urlsplit
 from ensembench.config.base import Task
 from ensembench.config.table import TableSettings
 from ensembench.data import builtin, openml, transfer
-from ensembench.data.sources import BUILT_INS, IDX_FILES, IDX_TARGET, Part, files_of, parts
-from ensembench.data.table import Finding
+from ensembench.data.sources import BUILT_INS, IDX_TARGET, RECORDS, Part, files_of, is_idx, parts, plain_name
+from ensembench.data.table import Finding, PublishedSplit
 from ensembench.errors import SettingError, UserError
 from ensembench.store.files import digest, file_sha256, write_bytes
 
@@ -26,12 +27,26 @@ class Origin:
     ignored: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     generated: bool = False
+    splits: tuple[PublishedSplit, ...] = ()
 
 
 def fetch(settings: TableSettings, seed: int, folder: Path, progress: TextIO | None = None) -> list[Path]:
     """Download or generate whatever is not a local file into `folder`, which is `data/raw/<study>/`."""
     remote = [part for part in parts(settings) if part.kind != "local"]
     return [path for part in remote for path in locate(part, settings, seed, folder, progress).files]
+
+
+@contextmanager
+def pinning(settings: TableSettings, folder: Path) -> Iterator[None]:
+    """Record the checksum of a first download once it has been read as a table, and else discard it."""
+    try:
+        yield
+    except UserError:
+        for path in _unpinned(settings, folder):
+            path.unlink(missing_ok=True)
+        raise
+    for path in _unpinned(settings, folder):
+        _pin(path)
 
 
 def locate(
@@ -47,14 +62,13 @@ def locate(
         match part.kind:
             case "local":
                 files = files_of(part)
-                return Origin(files, IDX_TARGET, "classification") if len(files) > 1 else Origin(files)
+                return Origin(files, IDX_TARGET, "classification") if is_idx(files) else Origin(files)
             case "built_in":
                 return _built_in(part.address, settings, seed, folder, progress)
             case "openml":
-                return _from_openml(part, folder, progress)
+                return _from_openml(part, settings.target, folder, progress)
             case "url":
-                name = f"{digest(part.address)[:8]}-{_file_name(part.address)}"
-                return Origin([_pinned(part, part.address, None, folder / name, progress)])
+                return Origin([_checked(part, part.address, None, _copy_of(part, folder), progress)])
     except SettingError:
         raise
     except UserError as error:
@@ -67,7 +81,7 @@ def _built_in(name: str, settings: TableSettings, seed: int, folder: Path, progr
     for (url, checksum), path in zip(known.downloads.items(), files, strict=True):
         if not transfer.find(checksum, path, folder.parent):
             transfer.download(url, checksum, path, progress)
-    if len(files) != len(IDX_FILES):
+    if not is_idx(files):
         params = (
             {} if known.params is None else {"random_state": seed % 2**32, **known.params, **settings.params}
         )
@@ -80,20 +94,32 @@ def _built_in(name: str, settings: TableSettings, seed: int, folder: Path, progr
     )
 
 
-def _from_openml(part: Part, folder: Path, progress: TextIO | None) -> Origin:
-    name = _plain(part.address)
-    described = openml.describe(part.address, _records(folder) / f"{name}.json")
-    path = _pinned(part, described.url, f"md5:{described.md5}", folder / f"{name}.arff", progress)
-    return Origin([path], described.target, ignored=described.ignored)
+def _from_openml(part: Part, target: str | None, folder: Path, progress: TextIO | None) -> Origin:
+    name = plain_name(part.address)
+    described = openml.describe(part.address, _records(folder))
+    files = [_checked(part, described.url, f"md5:{described.md5}", folder / f"{name}.arff", progress)]
+    splits: tuple[PublishedSplit, ...] = ()
+    if described.splits_url:
+        path = folder / f"{name}-splits.arff"
+        if not _record(path).exists():
+            path.unlink(missing_ok=True)
+        splits = openml.read_splits(
+            _checked(Part(part.address, None, None), described.splits_url, None, path, progress)
+        )
+        if not _record(path).exists():
+            _pin(path)
+    declared = filter(None, (*described.ignored, *described.targets, described.target))
+    ignored = tuple(name for name in dict.fromkeys(declared) if name != (target or described.target))
+    return Origin(files, described.target, described.task, ignored, described.findings, splits=splits)
 
 
-def _pinned(part: Part, url: str, published: str | None, path: Path, progress: TextIO | None) -> Path:
+def _checked(part: Part, url: str, published: str | None, path: Path, progress: TextIO | None) -> Path:
     """Get a file whose checksum is the user's, else the one first seen, else the one its publisher gives."""
-    record = _records(path.parent) / f"{path.name}.sha256"
+    record = _record(path)
     first_seen = record.read_text("utf-8").partition(" ")[0].strip() if record.exists() else None
     expected = part.sha256 or first_seen
     checksum = f"sha256:{expected}" if expected else published
-    if checksum is None or not transfer.find(checksum, path, path.parent.parent):
+    if not (transfer.find(checksum, path, path.parent.parent) if checksum else path.exists()):
         try:
             transfer.download(url, checksum, path, progress)
         except transfer.ChangedError as error:
@@ -104,22 +130,32 @@ def _pinned(part: Part, url: str, published: str | None, path: Path, progress: T
                 f"the file at {transfer.shown(url)} has changed or is damaged: {said}. "
                 f"To accept it as it is now, set `{part.place('sha256')}: {error.sha256}`.",
             ) from error
-    if first_seen is None and part.sha256 is None:
-        write_bytes(record, f"{file_sha256(path)}  {path.name}\n".encode())
     return path
 
 
+def _unpinned(settings: TableSettings, folder: Path) -> list[Path]:
+    copies = [_copy_of(part, folder) for part in parts(settings) if part.kind == "url" and not part.sha256]
+    return [path for path in copies if path.exists() and not _record(path).exists()]
+
+
+def _pin(path: Path) -> None:
+    write_bytes(_record(path), f"{file_sha256(path)}  {path.name}\n".encode())
+
+
+def _record(path: Path) -> Path:
+    return _records(path.parent) / f"{path.name}.sha256"
+
+
 def _records(folder: Path) -> Path:
-    return folder.parent.parent / "checksums"
+    return folder.parent.parent / RECORDS.name
+
+
+def _copy_of(part: Part, folder: Path) -> Path:
+    try:
+        return folder / f"{digest(part.address)[:8]}-{_file_name(part.address)}"
+    except ValueError as error:
+        raise SettingError(part.place(), f"it is not a valid address: {error}.") from error
 
 
 def _file_name(url: str) -> str:
-    try:
-        return _plain(PurePosixPath(unquote(urlsplit(url).path)).name) or "download"
-    except ValueError as error:
-        raise UserError(f"it is not a valid address: {error}.") from error
-
-
-def _plain(name: str) -> str:
-    """A name that is safe on every file system."""
-    return re.sub(r"[^A-Za-z0-9_.@-]+", "-", name)[-80:]
+    return plain_name(PurePosixPath(unquote(urlsplit(url).path)).name) or "download"

@@ -1,13 +1,17 @@
 """What a `source` can name. Snakemake imports this on every call, so it loads no numerical library."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
+
+from pydantic import TypeAdapter
 
 from ensembench.config.base import Task
 from ensembench.config.table import TableSettings
 from ensembench.data.table import Finding
-from ensembench.errors import SettingError, suggest
+from ensembench.errors import SettingError, UserError, suggest
 
 IDX_FILES = (
     "train-images-idx3-ubyte",
@@ -16,6 +20,13 @@ IDX_FILES = (
     "t10k-labels-idx1-ubyte",
 )
 IDX_TARGET = "label"
+TABLE_ENDING = re.compile(
+    r"(\.(csv|tsv|tab|txt|dat|data|xls[xmb]?|ods|parquet|pq|parq|feather|arrow|dta|arff|npz|gz|bz2|xz|zip|zst))+$",
+    re.IGNORECASE,
+)
+RECORDS = Path("data/checksums")
+"""What remote sources gave when they were first asked. Git holds these."""
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -131,26 +142,65 @@ def local_files(settings: TableSettings) -> list[Path]:
 
 
 def files_of(part: Part) -> list[Path]:
-    """The file that a local source names, or the four files of a folder in MNIST's layout."""
+    """The file that a local source names, or the files of a folder that is one table."""
     path = Path(part.address).expanduser()
     try:
         if path.is_file():
             return [path]
-        if path.is_dir():
-            return [_idx_file(path, name, part) for name in IDX_FILES]
-        raise SettingError(part.place(), _not_found(part.address, path))
+        if not path.is_dir():
+            raise SettingError(part.place(), _not_found(part.address, path))
+        if files := folder_files(path):
+            return files
     except OSError as error:
         raise SettingError(part.place(), f"{path} cannot be opened: {error.strerror}.") from error
-
-
-def _idx_file(folder: Path, name: str, part: Part) -> Path:
-    for path in (folder / f"{name}.gz", folder / name):
-        if path.is_file():
-            return path
     raise SettingError(
         part.place(),
-        f"{folder} is a folder. Name a file in it, or a folder with MNIST's four files, such as {name}.gz.",
+        f"{path} is a folder, but not of Parquet parts or MNIST's four files. Name a file in it.",
     )
+
+
+def folder_files(folder: Path) -> list[Path]:
+    """MNIST's four files, or the parts of one Parquet table. Empty for any other folder."""
+    images = [
+        next((path for path in (folder / f"{name}.gz", folder / name) if path.is_file()), None)
+        for name in IDX_FILES
+    ]
+    if all(images):
+        return list(filter(None, images))
+    tables = []
+    for path in folder.rglob("*"):
+        if is_table_file(path) and not any(name[0] in "._" for name in path.relative_to(folder).parts):
+            if path.suffix.lower() not in (".parquet", ".pq", ".parq"):
+                return []
+            tables.append(path)
+    # As numbers, so that part-10 follows part-9.
+    return sorted(tables, key=lambda path: re.sub(r"\d+", lambda run: run[0].zfill(20), path.as_posix()))
+
+
+def is_idx(files: Sequence[Path]) -> bool:
+    return tuple(path.name.removesuffix(".gz") for path in files) == IDX_FILES
+
+
+def is_table_file(path: Path) -> bool:
+    """By its name, which leaves out notes, hidden files and the lock files of open workbooks."""
+    is_aside = re.match(r"\.|~\$|(readme|licen[cs]e)\b", path.name, re.IGNORECASE)
+    return bool(TABLE_ENDING.search(path.name)) and not is_aside and path.is_file()
+
+
+def plain_name(name: str) -> str:
+    """A name that is safe on every file system."""
+    return re.sub(r"[^A-Za-z0-9_.@-]+", "-", name)[-80:]
+
+
+def record_of(address: str, records: Path) -> Path:
+    return records / f"{plain_name(address)}.json"
+
+
+def recall(record: Path, kind: type[T]) -> T:
+    try:
+        return TypeAdapter(kind).validate_json(record.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{record} is damaged. Delete it to ask OpenML again.") from error
 
 
 def _not_found(address: str, path: Path) -> str:
