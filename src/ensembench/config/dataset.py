@@ -2,19 +2,23 @@
 
 from pydantic import Field
 
-from ensembench.config.base import AnalysisName, MetricName
+from ensembench.config.base import AnalysisName
+from ensembench.config.metrics import MetricSettings
+from ensembench.config.question import Question
 from ensembench.config.table import Names, SplitSettings, TableSettings
 
 
-class DatasetSettings(TableSettings):
+class DatasetSettings(MetricSettings, TableSettings):
     """One table, and what to run on it."""
 
     description: str = ""
     """Shown at the top of the dataset's section of the report."""
-    metric: MetricName | None = None
-    """The metric that ranks. By default `rmse`, `accuracy`, or `roc_auc` where one class holds over 80%."""
+    question: Question | None = None
+    """A question for the report to answer, with the figures that show it."""
+    calibrate: bool = True
+    """Calibrate probabilities where that helps on validation rows."""
     margin: float | None = Field(None, gt=0)
-    """The loss, in the metric's units, that is worth accepting for a cheaper model."""
+    """A model that trails the best by at most this much, in the metric's units, is as good."""
     split: SplitSettings | None = None
     """Overrides the study's `split`."""
     models: Names | None = None
