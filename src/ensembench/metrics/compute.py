@@ -36,7 +36,7 @@ def score_many(metric: Metric, truth: Array, values: Array, weights: Array | Non
 
 
 def score_confusions(metric: Metric, confusions: Array) -> Array:
-    """A built-in metric of labels for each of several confusion matrices, actual classes by predicted ones."""
+    """A built-in metric of labels for each of several confusion matrices, actual by predicted."""
     classes = confusions.shape[-1]
     # One row for each cell stands for all of its rows.
     cells, counts = np.arange(classes**2), confusions.reshape(*confusions.shape[:-2], -1).astype(float)
