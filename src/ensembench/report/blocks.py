@@ -37,6 +37,12 @@ class Cell:
 class Column:
     title: str
     numeric: bool = False
+    higher_is_better: bool = False
+    """A click on the heading sorts the best first."""
+    choice: str = ""
+    """The column is shown only while this is chosen above the table."""
+    names_row: bool = False
+    """The column stays in view on a narrow screen."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ensembench.scoring.evaluation import Evaluation
@@ -58,9 +58,7 @@ def export(evaluations: Sequence[Evaluation]) -> dict[str, str]:
     files = {}
     for name, (columns, rows) in TABLES.items():
         lines = [("dataset", *columns.split()), *((e.name, *row) for e in evaluations for row in rows(e))]
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_cell, line) for line in lines)
-        files[name] = text.getvalue()
+        files[name] = csv_text(lines)
     means = {
         e.name: {
             s.name: {metric: float(_cell(mean)) for metric, mean in s.means.items()}
@@ -70,6 +68,12 @@ def export(evaluations: Sequence[Evaluation]) -> dict[str, str]:
         for e in evaluations
     }
     return files | {"metrics.json": json.dumps(means, indent=2, ensure_ascii=False, allow_nan=False) + "\n"}
+
+
+def csv_text(lines: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, line) for line in lines)
+    return text.getvalue()
 
 
 def _cell(value: Any) -> Any:

@@ -35,6 +35,8 @@ def render(
     evaluations: Sequence[Evaluation],
     figures: Mapping[str, Sequence[Figure]],
     questions: Mapping[str, Question] = {},
+    unusable: Mapping[str, str] = {},
+    reference: str | None = None,
 ) -> dict[str, bytes]:
     """Each file's content by its path within the report's folder. `figures` are by dataset, in any order."""
     sections = compose(Contents(provenance, evaluations, figures, questions))

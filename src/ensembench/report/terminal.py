@@ -18,7 +18,12 @@ MAX_ROWS_AMONG_MANY = 5
 MAX_FINDINGS = 8
 
 
-def summary(evaluations: Sequence[Evaluation], questions: Mapping[str, Question] = {}) -> str:
+def summary(
+    evaluations: Sequence[Evaluation],
+    questions: Mapping[str, Question] = {},
+    unusable: Mapping[str, str] = {},
+    reference: str | None = None,
+) -> str:
     """One dataset gets its whole leaderboard and its findings; each of several, only the top of them."""
     return "\n\n".join(_dataset(evaluation, alone=len(evaluations) == 1) for evaluation in evaluations)
 
