@@ -4,10 +4,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
-import pooch.core
 import pytest
 
 from ensembench.config.table import TableSettings
+from ensembench.data import transfer
 from ensembench.data.prepare import prepare
 from ensembench.errors import SettingError
 
@@ -105,7 +105,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch):
     """A loopback server. `replies` gives a path its bytes, a status, a function, or a list of these."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(pooch.core, "time", type("Clock", (), {"sleep": staticmethod(lambda _: None)}))
+    monkeypatch.setattr(transfer, "PAUSES_SECONDS", (0, 0, 0))
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
         running.replies, running.requests, running.done = {}, Counter(), threading.Event()
         running.url = f"http://127.0.0.1:{running.server_port}"

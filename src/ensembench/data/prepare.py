@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ensembench.config.table import TableSettings
-from ensembench.data.download import Origin, locate
+from ensembench.data.download import Origin, locate, pinning
 from ensembench.data.fixed_test import FixedTest, read_test
 from ensembench.data.noise import with_noise
 from ensembench.data.reading.files import faults_of, named, open_stream
@@ -38,6 +38,13 @@ def prepare(
     settings: TableSettings, seed: int, folder: Path, threads: int = 1, known_sha256: Mapping[Path, str] = {}
 ) -> Prepared:
     """Read and audit a dataset. Files that are not local are fetched into `folder` if they are not there."""
+    with pinning(settings, folder):
+        return _prepare(settings, seed, folder, threads, known_sha256)
+
+
+def _prepare(
+    settings: TableSettings, seed: int, folder: Path, threads: int, known_sha256: Mapping[Path, str]
+) -> Prepared:
     origins = {part: locate(part, settings, seed, folder) for part in parts(settings)}
     checksums = _checksums(origins, known_sha256)
     source, origin = next(iter(origins.items()))
@@ -54,7 +61,8 @@ def prepare(
         training.columns, dtype, settings.random_column, raw.separator, settings.encoding, raw.sheet
     )
     table = _table(schema, training, _fixed_test(origins, schema, training, roles), threads)
-    notes = tuple(note for note in origin.findings if any(note.column == own.name for own in schema.columns))
+    names = {"", *(column.name for column in schema.columns)}
+    notes = tuple(note for note in origin.findings if note.column in names)
     table = replace(table, findings=table.findings + notes)
     return Prepared(with_noise(table, settings, seed), schema, checksums)
 

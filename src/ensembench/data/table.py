@@ -1,7 +1,9 @@
 """A prepared table: what every later step knows of the user's data."""
 
+import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Literal
 
 from ensembench.config.base import Task
 from ensembench.store.arrays import Array
@@ -24,6 +26,24 @@ class Feature:
     """For a category, the spelling of each code. None for a number."""
     is_text: bool = False
     """Whether the levels are free text, to be read for their words. New rows bring levels of their own."""
+
+    @property
+    def kind(self) -> Literal["number", "date", "category", "text"]:
+        """A date's first feature counts days since 1970. Its other features are numbers."""
+        if self.levels is not None:
+            return "text" if self.is_text else "category"
+        return "date" if self.name == f"{self.column} (days since 1970)" else "number"
+
+    def spell(self, value: float) -> str:
+        """A value of this feature for people to read. Empty where it is missing or unseen."""
+        if math.isnan(value):
+            return ""
+        if self.levels is not None:
+            return "" if value == UNSEEN else self.levels[int(value)]
+        if self.kind == "date":
+            moment = datetime(1970, 1, 1) + timedelta(seconds=round(float(value) * 86_400))
+            return str(moment).removesuffix(" 00:00:00")
+        return f"{value:.10g}"
 
 
 @dataclass(frozen=True)
@@ -52,7 +72,7 @@ class Columns:
                 continue
             if feature.levels is None:
                 numbers = values.astype(np.float64)
-                is_date = feature.name != feature.column
+                is_date = feature.kind == "date"
                 frame[feature.column] = np.rint(numbers * 86_400_000).astype("M8[ms]") if is_date else numbers
                 continue
             codes = np.nan_to_num(values, nan=UNSEEN).astype(np.int64)
@@ -109,6 +129,8 @@ class Table:
     source_rows: Array | None = None
     """Each row's position among the records of its file, from 0."""
     findings: tuple[Finding, ...] = ()
+    group_name: str | None = None
+    """The user's `group` column. None where `groups` only hold copies of a row together."""
     time_name: str | None = None
     """The column that `times` come from, which the user named or the audit found."""
     identifier: str | None = None
