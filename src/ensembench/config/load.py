@@ -29,7 +29,7 @@ def load_study(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None
     """The study in `paths`, later files and then `overrides` laid over earlier ones."""
     given: dict[str, Any] = {"name": paths[0].stem}
     for layer in [*map(read_yaml, paths), overrides or {}]:
-        given = _merged(given, layer)
+        given = merged(given, layer)
     return validate_study(given, str(paths[-1]))
 
 
@@ -111,12 +111,12 @@ def _check_size(root: Node) -> None:
     raise UserError(TOO_DEEP)
 
 
-def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(under)
+def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    both = dict(under)
     for key, value in over.items():
-        both_nest = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = _merged(merged[key], value) if both_nest else value
-    return merged
+        both_nest = isinstance(value, dict) and isinstance(both.get(key), dict)
+        both[key] = merged(both[key], value) if both_nest else value
+    return both
 
 
 def _place(details: ErrorDetails, given: Any) -> str:

@@ -59,6 +59,7 @@ class Study(Settings):
     """Seconds for the whole study."""
     user: dict[str, Any] = Field({}, exclude=True)
     """Anything that your own Snakemake rules read. The study ignores it."""
+    _from_suites: frozenset[str] = frozenset()
 
     @model_validator(mode="before")
     @classmethod
@@ -172,6 +173,15 @@ class Study(Settings):
     @property
     def own_ensembles(self) -> dict[str, EnsembleSettings]:
         return (self.ensembles or {}) | self.extra_ensembles
+
+    def with_suites(self, datasets: dict[str, DatasetSettings], from_suites: Iterable[str]) -> Self:
+        study = self.model_copy(update={"datasets": datasets})
+        study._from_suites = frozenset(from_suites)
+        return study
+
+    def is_from_suite(self, dataset: str) -> bool:
+        """A fault in such a table fails that dataset alone."""
+        return dataset in self._from_suites
 
     def place_of(self, name: str) -> str:
         """Where the study file defines a model or an ensemble, for messages."""

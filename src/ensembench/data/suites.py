@@ -50,7 +50,7 @@ def expand_suites(study: Study) -> Study:
             while name in single or name in datasets:
                 name = f"{suite}-{name}"
             datasets[name] = dataset.model_copy(update={"source": source})
-    return study.model_copy(update={"datasets": datasets}) if suites else study
+    return study.with_suites(datasets, datasets.keys() - single.keys()) if suites else study
 
 
 def suite_sources(address: str) -> dict[str, str] | None:

@@ -47,6 +47,11 @@ def track(plan: StudyPlan) -> str:
     return name
 
 
+def track_if_project(config: Path) -> None:
+    if PIPELINE.exists() and Path("Snakefile").exists():
+        track(StudyPlan([config]))
+
+
 def refresh_stage(plan: StudyPlan) -> None:
     """Keep a tracked study's stage true: without a new data file it would call a stale report current."""
     if _stage_name(_pipeline().get("stages") or {}, plan):
