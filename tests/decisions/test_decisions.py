@@ -132,8 +132,7 @@ def test_costs_give_the_threshold_of_least_expected_cost_even_with_no_rows(lab, 
     metric, prediction = Metric("cost", positive, COSTS), binary(expit(logits))
     blind = learn_decision(lab.table(logits[:, None], truth), lab.split(np.arange(500), []), None, metric)
     for decision in (blind, decide(truth, prediction, metric)):
-        decided = decision.apply(prediction)
-        np.testing.assert_array_equal(decided.point, decided.scores[:, 1] > 1 / 11)
+        np.testing.assert_array_equal(decision.apply(prediction).point, expit(logits) > 1 / 11)
     margins = Prediction(prediction.point, np.column_stack([-logits, logits]))
     assert blind.apply(margins) is margins
 

@@ -17,11 +17,12 @@ from ensembench.metrics.compute import needs, score, score_thresholds, score_wit
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
-CLEAR = 3.0
+CLEAR = 2.5
 """The lead, in standard errors, that the best of many rules needs over the steady one."""
 LIKELY = 1.0
 """The lead that it needs where the model's own output was not made for the metric."""
 JACKKNIFE_FOLDS = 20
+LABEL_DRAWS = 30
 RARE_SHARE = 0.2
 RARITY_POWERS = (0.25, 0.5, 0.75, 1)
 POSITIVE_FACTORS = (0.5, 1.5, 2, 3, 5, 10, 20)
@@ -65,7 +66,7 @@ def learn_rule(held: HeldOut, calibrated: Prediction, metric: Metric) -> Decisio
     else:
         return own
     needed = CLEAR if steady.aim or metric.name == "accuracy" else LIKELY
-    return best if _lead(held, best.apply(calibrated), steady.apply(calibrated), metric) > needed else steady
+    return best if _leads(held, best.apply(calibrated), steady.apply(calibrated), metric, needed) else steady
 
 
 def learn_shift(held: HeldOut, prediction: Prediction, metric: Metric, floor: bool) -> Decision:
@@ -81,7 +82,7 @@ def learn_shift(held: HeldOut, prediction: Prediction, metric: Metric, floor: bo
         rules += [replace(aimed, factor=factor) for factor in factors]
     best = _best(held, prediction, rules, metric)
     needed = LIKELY if metric.name == "pinball" and metric.quantile != 0.5 else CLEAR
-    return best if _lead(held, best.apply(prediction), own.apply(prediction), metric) > needed else own
+    return best if _leads(held, best.apply(prediction), own.apply(prediction), metric, needed) else own
 
 
 def best_threshold(metric: Metric, truth: Array, scores: Array, weights: Array | None) -> float:
@@ -159,14 +160,23 @@ def _merits(metric: Metric, values: Array) -> Array:
     return np.nan_to_num(np.round(metric.sign * values, 12), nan=-np.inf)
 
 
-def _lead(held: HeldOut, prediction: Prediction, rival: Prediction, metric: Metric) -> float:
-    """By how many standard errors `prediction` scores better, by a jackknife over folds of whole groups."""
-    folds = held.folds(JACKKNIFE_FOLDS, stratified=False)
+def _leads(held: HeldOut, prediction: Prediction, rival: Prediction, metric: Metric, needed: float) -> bool:
+    """Whether `prediction` scores better by `needed` standard errors, from a jackknife over whole groups."""
+    folds, weights = held.folds(JACKKNIFE_FOLDS, stratified=False), held.given_weights
     if not folds.any() or np.array_equal(prediction.point, rival.point):
-        return 0.0
+        return False
     own, other = (
-        score_without_each(metric, held.target, given, held.given_weights, folds)
-        for given in (prediction, rival)
+        score_without_each(metric, held.target, given, weights, folds) for given in (prediction, rival)
     )
     leads = np.nan_to_num(metric.sign * (own - other))
-    return float(leads.mean() / max(leads.std() * np.sqrt(len(leads) - 1), 1e-300))
+    if leads.mean() <= needed * leads.std() * np.sqrt(len(leads) - 1):
+        return False
+    if not prediction.probabilistic:
+        return True
+    # A run of rows that happens to hold none of a rare class shows no spread. Labels drawn afresh do.
+    rng, edges = np.random.default_rng(0), np.cumsum(np.asarray(prediction.scores)[:, :-1], axis=1)
+    drawn = ((rng.random((len(held), 1)) > edges).sum(axis=1) for _ in range(LABEL_DRAWS))
+    chance = [
+        score(metric, truth, prediction, weights) - score(metric, truth, rival, weights) for truth in drawn
+    ]
+    return bool(leads.mean() > needed * np.nan_to_num(chance).std())
