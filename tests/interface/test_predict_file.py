@@ -13,12 +13,13 @@ from ensembench.serving.predict import predict_file
 @pytest.mark.parametrize(
     "labels", [("No", "Sí"), ("False", "True"), ("1.0", "2.5"), ("01", "2"), ('a "b"', "c,\nd")]
 )
-def test_the_file_holds_labels_as_they_were_spelt_and_every_digit(tmp_path, labels):
+def test_the_file_holds_labels_as_they_were_spelt_and_every_digit(tmp_path, monkeypatch, labels):
+    monkeypatch.chdir(tmp_path)
     probabilities = np.array([[1.0, 0.0], [1e-20 / 3, 1.0], [1 / 3, 2 / 3]])
     model = SimpleNamespace(
         schema=Schema((Column("x", "number"),), "float64"),
         labels=labels,
-        examine=lambda rows: (from_probabilities(probabilities), ()),
+        predict_columns=lambda rows: from_probabilities(probabilities),
     )
     (tmp_path / "rows.csv").write_text("x\n1\n2\n3\n")
     assert predict_file(model, tmp_path / "rows.csv", tmp_path / "out.csv") == (3, [])

@@ -1,5 +1,6 @@
 """`ensembench.run` and `ensembench.load`."""
 
+import itertools
 import os
 from collections.abc import Collection, Mapping, Set
 from pathlib import Path
@@ -10,13 +11,15 @@ import pandas as pd
 
 from ensembench.api.final_model import matching_stamp
 from ensembench.api.result import Result
-from ensembench.config.load import is_study_file
+from ensembench.config.load import is_study_file, load_study
 from ensembench.errors import UserError, suggest
 from ensembench.pipeline.launch import RunFailedError, snakemake
 from ensembench.pipeline.layout import REPORTS
 from ensembench.pipeline.stamp import FILE, read_stamp
 from ensembench.pipeline.study import StudyPlan
-from ensembench.project.quickstart import Models, default_name, write_config
+from ensembench.project.quickstart import SECTIONS, default_name, write_config
+from ensembench.project.stages import track_if_project
+from ensembench.store import objects, trust
 from ensembench.store.files import replacing
 
 FRAMES = Path("data/frames")
@@ -27,31 +30,28 @@ def run(
     target: str | None = None,
     *,
     name: str | None = None,
-    models: Models | None = None,
+    models: Any = None,
     cores: int | None = None,
     **settings: Any,
 ) -> Result:
     """Benchmark a DataFrame, a table's path or a study file, in the working directory.
 
-    `models` are kinds, or a mapping as in a study file. `settings` are those of a dataset (such as `metric`,
-    `group` and `drop`) or of its split (`folds`, `test`, `repeats`, `validation`), or `seed` or `timeout`.
+    `models` are kinds or estimators, in a list or by name, or settings by name as in a study file. `settings`
+    are any others of a study, a dataset or a split; `metric` may be a scikit-learn scorer.
     Bad input raises `UserError`. A model that fails does not: it is in `Result.failures`.
     """
     is_table = isinstance(data, pd.DataFrame | str | os.PathLike)
     if not is_table or not (target is None or np.isscalar(target)):
         raise UserError("Give a DataFrame or a path, and as `target` the name of one of its columns.")
-    settings = {key: _plain(key, value) for key, value in settings.items()}
-    if target is not None:
-        settings = {"target": str(target)} | settings
+    settings = {"target": None if target is None else str(target), "models": models} | settings
     if not isinstance(data, pd.DataFrame) and is_study_file(Path(data)):
-        if name or models or settings:
+        if name or any(value is not None for value in settings.values()):
             raise UserError(f"{data} is a study file, so its settings belong inside it.")
         config = Path(data)
     else:
         name = name or default_name(str(target) if isinstance(data, pd.DataFrame) else os.fspath(data))
-        config = _write_study(
-            name, _plain("data", data), [models] if isinstance(models, str) else models, settings
-        )
+        config = _write_study(name, {"source": data} | settings)
+        track_if_project(config)
     plan = StudyPlan([config])
     try:
         snakemake(config, cores, relay=True)
@@ -71,23 +71,51 @@ def load(name: str) -> Result:
     return Result(Path.cwd(), stamp)
 
 
-def _write_study(
-    name: str, source: pd.DataFrame | str, models: Models | None, settings: dict[str, Any]
-) -> Path:
-    settings, frames = {"source": source} | settings, {}
+def _write_study(name: str, given: dict[str, Any]) -> Path:
+    settings, frames = {key: _plain(key, value) for key, value in given.items()}, {}
     for key, suffix in (("source", ""), ("test_source", ".test")):
         if isinstance(settings.get(key), pd.DataFrame):
             path = FRAMES / f"{name}{suffix}.parquet"
+            _require_ours(path, Path("config", f"{name}.yaml"))
             frames[path], settings[key] = _storable(settings[key]), path.as_posix()
     # The study file goes first: if it is refused, the frames of an earlier run stay as they are.
-    config = write_config(name, settings.pop("source"), _plain("models", models), settings)
+    config = write_config(name, settings.pop("source"), None, settings)
     for path, frame in frames.items():
         with replacing(path) as temporary:
             frame.to_parquet(temporary, index=False)
+        trust.remember(path)
     return config
 
 
-def _plain(name: str, value: Any) -> Any:
+def _require_ours(frame: Path, config: Path) -> None:
+    """A study's own frame may have come from a colleague, or from an earlier release."""
+    if not frame.exists() or trust.was_made_here(frame):
+        return
+    datasets = load_study([config]).datasets.values() if config.exists() else ()
+    if not any(frame.as_posix() in (own.source, own.test_source) for own in datasets):
+        raise UserError(f"{frame} is not a file that ensembench wrote. Give this study another `name`.")
+
+
+def _section(given: Any, section: str) -> Any:
+    """Models or ensembles, of which any may be an object, as a study file holds them."""
+    if isinstance(given, str) or not isinstance(given, Collection) or hasattr(given, "fit"):
+        given = [given]
+    if not isinstance(given, Mapping):
+        named: dict[str, Any] = {}
+        for own in given:
+            # As scikit-learn's ensembles take them, or alone.
+            is_pair = isinstance(own, tuple) and len(own) == 2
+            stem, own = own if is_pair else (own if isinstance(own, str) else objects.name_of(own), own)
+            names = (f"{stem}_{number}" if number > 1 else stem for number in itertools.count(1))
+            named[next(name for name in names if name not in named)] = own
+        given = named
+    return {
+        name: _plain(f"{section}.{name}", own if isinstance(own, Mapping) else {"kind": own})
+        for name, own in given.items()
+    }
+
+
+def _plain(place: str, value: Any) -> Any:
     """A setting as YAML can hold it. A DataFrame is left for `_write_study`."""
     if isinstance(value, np.generic):
         return value.item()
@@ -95,11 +123,24 @@ def _plain(name: str, value: Any) -> Any:
         return os.fspath(value)
     if value is None or isinstance(value, str | int | float | pd.DataFrame):
         return value
+    if place in SECTIONS:
+        return _section(value, place)
+    if (callable(value) or hasattr(value, "fit")) and "params" not in place.split(".")[2:]:
+        return _stored(place, value)
     if isinstance(value, Mapping):
-        return {key: _plain(name, own) for key, own in value.items()}
+        return {_plain("", key): _plain(f"{place}.{key}", own) for key, own in value.items()}
     if isinstance(value, Collection):
-        return [_plain(name, own) for own in (sorted(value) if isinstance(value, Set) else value)]
-    raise UserError(f"`{name}` cannot hold {value!r}. Name an estimator by its import path.")
+        return [_plain(place, own) for own in (sorted(value) if isinstance(value, Set) else value)]
+    raise UserError(f"`{place}` cannot hold {value!r}. Give the whole estimator as an object instead.")
+
+
+def _stored(place: str, value: Any) -> Any:
+    from sklearn.base import clone
+
+    if hasattr(value, "fit") and not isinstance(value, type):
+        value = clone(value, safe=False)  # Without what it may have learnt already.
+    path = objects.save(value)
+    return {"kind": path} if place.endswith((".base", ".blender")) else path
 
 
 def _storable(frame: pd.DataFrame) -> pd.DataFrame:

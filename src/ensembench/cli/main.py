@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,9 +11,12 @@ from ensembench.errors import UserError
 DATASET_FLAGS = {
     "target": "the column to predict; without it, the table's columns are listed",
     "task": "classification or regression (default: inferred)",
-    "metric": "the metric that ranks (default: accuracy, roc_auc or rmse)",
+    "metric": "the metric that ranks, or a scorer's import path (default: accuracy, roc_auc or rmse)",
+    "positive": "the class to find (default: the rarer of two)",
+    "reference": "a model or ensemble to test against each of the others",
     "group": "a column whose rows must stay on one side of every split",
-    "time": "a column of dates or times: models learn from the past only",
+    "time": "a column of dates or times: models learn from the past only; false shuffles dated rows",
+    "fold": "a column that names each row's test fold",
     "weight": "a column of row weights",
     "sheet": "the sheet of a workbook",
     "test_source": "a fixed test file",
@@ -21,7 +25,10 @@ LIST_FLAGS = {
     "drop": "columns to leave out",
     "keep": "columns to use whatever the audit finds",
     "categorical": "columns of numbers that are really categories",
+    "text": "columns of free text (default: detected)",
     "models": "model kinds to run in place of the default line-up",
+    "extra_models": "model kinds to run beside it",
+    "analyses": "analyses that need more fits: bias_variance, learning_curve or importance",
 }
 NUMBER_FLAGS = {
     "folds": "folds of the cross-validation (default: 5)",
@@ -39,9 +46,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     from ensembench.pipeline.launch import RunFailedError
 
     try:
-        getattr(commands, arguments.command)(arguments)
+        commands.COMMANDS[arguments.command](arguments)
     except RunFailedError as error:
         return error.status
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (UserError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
@@ -70,27 +81,49 @@ def build_parser() -> argparse.ArgumentParser:
 
     run = command("run", "benchmark a table or a study, and write the report", on_study=False)
     run.add_argument(
-        "source", metavar="TABLE|STUDY.yaml", help="a table (path, URL or built-in name), or a study file"
+        "source",
+        metavar="TABLE|STUDY.yaml",
+        help="a table (path, URL or built-in name), a folder or pattern of tables, or a study file",
     )
     run.add_argument("--dry-run", "-n", action="store_true", help="say what would be fitted, and fit nothing")
+    run.add_argument("--budget", type=_seconds, metavar="SECONDS", help="fit the best that this time allows")
     table = run.add_argument_group("for a table", "These are written to config/NAME.yaml.")
     table.add_argument("--name", help="the study's name (default: the file's)")
     for name, purpose in DATASET_FLAGS.items():
         table.add_argument(f"--{name.replace('_', '-')}", help=purpose)
     for name, purpose in LIST_FLAGS.items():
-        table.add_argument(f"--{name}", nargs="+", action="extend", metavar="NAME", help=purpose)
+        table.add_argument(
+            f"--{name.replace('_', '-')}", nargs="+", action="extend", metavar="NAME", help=purpose
+        )
+    table.add_argument(
+        "--ensembles",
+        nargs="*",
+        action="extend",
+        metavar="NAME",
+        help="ensemble kinds to run in place of the default ones; alone, none",
+    )
     for name, purpose in NUMBER_FLAGS.items():
         table.add_argument(f"--{name}", type=_number, help=purpose)
+    table.add_argument(
+        "--set",
+        action="append",
+        metavar="KEY=VALUE",
+        help="any other setting, such as costs.false_negative=10",
+    )
+    run.set_defaults(settings=(*DATASET_FLAGS, *LIST_FLAGS, "ensembles", *NUMBER_FLAGS))
 
-    predict = command("predict", "apply the winner, fitted on all rows, to new rows")
+    predict = command("predict", "apply the recommended model, fitted on all rows, to new rows")
     predict.add_argument("rows", type=Path, metavar="ROWS", help="a table with the same columns")
-    export = command("export", "write the winner as one scikit-learn-compatible file, with a model card")
+    export = command("export", "write the model as one scikit-learn-compatible file that needs no ensembench")
     for own, what in (
-        (predict, "a CSV file"),
-        (export, "a joblib file; the card goes beside it, as FILE.md"),
+        (predict, "a CSV file, or - for standard output"),
+        (export, "a joblib file; FILE.md and FILE.requirements.txt go beside it"),
     ):
         own.add_argument("--output", "-o", type=Path, required=True, metavar="FILE", help=what)
-        own.add_argument("--model", metavar="NAME", help="a model or ensemble in place of the winner")
+        own.add_argument("--force", action="store_true", help="replace a file that ensembench did not write")
+        own.add_argument(
+            "--model", metavar="NAME", help="a model or ensemble in place of the recommended one"
+        )
         own.add_argument("--dataset", metavar="NAME", help="the dataset, where the study has several")
 
     init = command("init", "make a project in which Snakemake and DVC work", on_study=False, runs=False)
@@ -115,6 +148,13 @@ def _positive(text: str) -> int | None:
     if text != "all" and not (text.isdigit() and int(text)):
         raise argparse.ArgumentTypeError("give a whole number from 1, or all")
     return None if text == "all" else int(text)
+
+
+def _seconds(text: str) -> float:
+    seconds = _number(text)
+    if isinstance(seconds, str) or not 0 < seconds < float("inf"):
+        raise argparse.ArgumentTypeError("give a number of seconds, such as 300")
+    return seconds
 
 
 def _number(text: str) -> int | float | str:

@@ -14,7 +14,7 @@ model = joblib.load(path)  # A pickle runs code as it loads: open only files tha
 model.predict(frame)       # A DataFrame with the columns above, matched by name.
 ```
 
-Loading needs ensembench, and the libraries above at these versions."""
+Loading needs the libraries in the `.requirements.txt` beside the file, and not ensembench."""
 
 
 def model_card(model: str, dataset: str, evaluation: Evaluation | None, facts: Mapping[str, str]) -> str:

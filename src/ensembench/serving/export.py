@@ -1,11 +1,10 @@
 """From a stored fit on all rows to a model for the user, with its card."""
 
 import gzip
+import pickle
 import platform
 from importlib.metadata import version
 from pathlib import Path
-
-import cloudpickle
 
 from ensembench.data.schema import Schema
 from ensembench.models.member import Member
@@ -13,10 +12,12 @@ from ensembench.pipeline.dataset import DatasetPlan
 from ensembench.pipeline.stored import load_table
 from ensembench.report.card import model_card
 from ensembench.scoring.evaluation import Evaluation
+from ensembench.serving.explain import make_background
 from ensembench.serving.final import unpack
 from ensembench.serving.model import Classifier, Model, Regressor
+from ensembench.serving.outputs import companions, writing
+from ensembench.serving.portable import bundle
 from ensembench.store import archive
-from ensembench.store.files import write_bytes
 from ensembench.store.outcomes import Pickled
 
 
@@ -49,16 +50,24 @@ def load_model(stored: Pickled, dataset: DatasetPlan, name: str) -> Model:
     )
     schema = archive.load(dataset.data.table, Schema, "schema")
     if table.task == "regression":
-        return Regressor(final, schema, columns, (), card)
-    model = Classifier(final, schema, columns, table.classes, card)
-    model.gives_probabilities = final.predict(table.columns[:1]).probabilistic
+        return Regressor(final, schema, (), card, make_background(table.columns))
+    model = Classifier(final, schema, table.classes, card, make_background(table.columns))
+    sample = final.predict(table.columns[:1])
+    model.gives_probabilities, model.gives_scores = sample.probabilistic, sample.scores is not None
     return model
 
 
-def write_model(model: Model, path: Path) -> Path:
-    """Returns the card's path. The card is also inside the file, as `card`."""
+def write_model(model: Model, path: Path) -> None:
+    """Write the model and, beside a file, its card and its requirements. The card is inside it too."""
+    packed = bundle(model)
     # `joblib.load` reads any gzipped pickle.
-    write_bytes(path, gzip.compress(cloudpickle.dumps(model), compresslevel=1, mtime=0))
-    card = path.with_name(f"{path.name}.md")
-    write_bytes(card, model.card.encode())
-    return card
+    with writing(path) as file, gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as zipped:
+        pickle.dump(packed, zipped, protocol=5)
+    python = ".".join(platform.python_version_tuple()[:2])
+    listed = (
+        f"# It holds a lambda or a notebook's class, so it needs Python {python}.\n" * packed.has_bytecode
+    )
+    listed += "".join(f"{name}=={number}\n" for name, number in packed.requirements().items())
+    for beside, text in zip(companions(path), (model.card, listed), strict=False):
+        with writing(beside) as file:
+            file.write(text.encode())

@@ -36,11 +36,13 @@ class _Migrated(model.Model):
                 for column in old.columns
             )
             state["schema"] = schema.Schema(**vars(old) | {"columns": own})
-        vars(self).update(state)
+        vars(self).update({"background": None} | state)
 
 
 class Classifier(_Migrated, model.Classifier):
-    pass
+    def _class_order(self) -> Array:
+        """Programs that use these files know their probabilities by position."""
+        return np.arange(len(self.labels))
 
 
 class Regressor(_Migrated, model.Regressor):

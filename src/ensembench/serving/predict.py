@@ -11,8 +11,8 @@ from ensembench.data.reading.chunks import read_chunks
 from ensembench.data.schema import Schema, to_values
 from ensembench.errors import UserError
 from ensembench.serving.labels import prediction_frame
+from ensembench.serving.outputs import writing
 from ensembench.store import archive
-from ensembench.store.files import replacing
 
 if TYPE_CHECKING:
     from ensembench.serving.model import Model
@@ -30,9 +30,10 @@ def check_rows(rows: Path, table: Path) -> None:
 def predict_file(model: "Model", rows: Path, output: Path) -> tuple[int, list[str]]:
     """Returns the number of rows, and the first warning of each kind for each column."""
     count, warnings = 0, dict[tuple[str, str], str]()
-    with replacing(output) as temporary, temporary.open("wb") as file:
+    with writing(output) as file:
         for chunk in read_chunks(rows, model.schema):
-            prediction, findings = model.examine(chunk)
+            columns, findings = to_values(model.schema, chunk)
+            prediction = model.predict_columns(columns)
             frame = prediction_frame(prediction, model.labels)
             if not count:
                 frame[:0].to_csv(file, index=False, lineterminator="\n")
