@@ -2,7 +2,8 @@ import numpy as np
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import Ridge
 
-from ensembench.models.analyses.importance import analyse
+from ensembench.config.metrics import Metric
+from ensembench.models.analyses import importance
 
 
 def test_permutation_importance_matches_scikit_learn_and_moves_a_category_whole(lab):
@@ -11,7 +12,7 @@ def test_permutation_importance_matches_scikit_learn_and_moves_a_category_whole(
     target = np.array([0.0, 4, -4])[category] + numbers @ [2, 1, 0]
     table = lab.table(np.column_stack([category, numbers]), target, [3, 0, 0, 0])
     split = lab.thirds(table)
-    (ours,) = analyse(lab.recipe(table, "linear"), table, [split], "rmse", 25)
+    (ours,) = importance(lab.recipe(table, "linear"), table, [split], Metric("rmse"), 25)
 
     class OneHotRidge(Ridge):
         def predict(self, X):

@@ -3,16 +3,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ensembench.config.kinds import MODEL_KINDS
+from ensembench.config.kinds import MODEL_KINDS, OUTSIDE
+from ensembench.config.metrics import Metric
 from ensembench.config.sweeps import share_fits
 from ensembench.config.table import SplitSettings
 from ensembench.errors import NotApplicableError
-from ensembench.metrics.formulas import score
+from ensembench.metrics.compute import score
 from ensembench.models.fit_split import run_model
 from ensembench.splits.make import make_splits
 
-KINDS = [pytest.param(kind, marks=pytest.mark.services if kind == "catboost" else ()) for kind in MODEL_KINDS]
-SIZED = [kind for kind in KINDS if MODEL_KINDS[kind.values[0]].size]
+KINDS = [
+    pytest.param(kind, marks=pytest.mark.services if kind == "catboost" else ())
+    for kind in MODEL_KINDS
+    if kind != OUTSIDE
+]
+SIZED = [kind for kind in KINDS if MODEL_KINDS[kind.values[0]].size and kind.values != ("catboost",)]
 
 
 def small(kind, count=15):
@@ -22,7 +27,7 @@ def small(kind, count=15):
 
 def skill(table, split, outcome):
     metric = "r2" if table.task == "regression" else "accuracy"
-    return score(metric, table.target[split.test], outcome.predictions["test"])
+    return score(Metric(metric), table.target[split.test], outcome.predictions["test"])
 
 
 @pytest.mark.parametrize("kind", KINDS)

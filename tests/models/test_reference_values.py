@@ -9,15 +9,16 @@ from sklearn.datasets import load_iris, make_hastie_10_2, make_moons
 from sklearn.model_selection import ShuffleSplit, StratifiedKFold, StratifiedShuffleSplit, train_test_split
 
 from ensembench.config.ensembles import EnsembleSettings, make_ensemble_recipe
+from ensembench.config.metrics import Metric
 from ensembench.ensembles.combine import run_ensemble
-from ensembench.metrics.formulas import score
+from ensembench.metrics.compute import score
 from ensembench.splits.split import Fold, Split
 
 STUMP = {"kind": "tree", "params": {"max_depth": 1}}
 
 
 def on_test(table, split, outcome, metric="accuracy"):
-    return score(metric, table.target[split.test], outcome.predictions["test"])
+    return score(Metric(metric), table.target[split.test], outcome.predictions["test"])
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_boston_with_fifty_boosted_trees(lab):
     for train, test in ShuffleSplit(200, test_size=0.25, random_state=0).split(table.values):
         split = lab.split(train, test, validation=train)
         outcome = lab.fit(table, split, "gbdt_exact", params={"n_estimators": 50}, early_stopping=False)
-        trains.append(score("r2", table.target[train], outcome.predictions["validation"]))
+        trains.append(score(Metric("r2"), table.target[train], outcome.predictions["validation"]))
         tests.append(on_test(table, split, outcome, "r2"))
     assert np.mean(trains) == pytest.approx(0.963, abs=0.003)
     assert np.mean(tests) == pytest.approx(0.871, abs=0.012)

@@ -5,7 +5,8 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.metrics import mean_squared_error
 
 from ensembench.config.kinds import MODEL_KINDS
-from ensembench.metrics.formulas import score
+from ensembench.config.metrics import Metric
+from ensembench.metrics.compute import score
 
 BOOSTERS = ["gbdt", "gbdt_exact", "xgboost", "lightgbm", pytest.param("catboost", marks=pytest.mark.services)]
 
@@ -83,7 +84,7 @@ def test_other_losses_learn(lab, task, loss):
     prediction = lab.fit(table, split, "gbdt_exact", params={"loss": loss, "n_estimators": 60}).predictions[
         "test"
     ]
-    assert score("accuracy" if table.classes else "r2", table.target[split.test], prediction) > 0.6
+    assert score(Metric("accuracy" if table.classes else "r2"), table.target[split.test], prediction) > 0.6
 
 
 @pytest.mark.parametrize("kind", ["xgboost", "lightgbm"])
@@ -102,7 +103,11 @@ def test_a_users_loss_that_equals_the_built_in_one_scores_like_it(lab, monkeypat
         table.target[:] += 500
     split, metric = lab.thirds(table), "log_loss" if table.classes else "rmse"
     own, built_in = (
-        score(metric, table.target[split.test], lab.fit(table, split, kind, **settings).predictions["test"])
+        score(
+            Metric(metric),
+            table.target[split.test],
+            lab.fit(table, split, kind, **settings).predictions["test"],
+        )
         for settings in ({"loss": "numpy.own_loss"}, {})
     )
     assert calls

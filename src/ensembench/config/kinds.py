@@ -9,14 +9,24 @@ from ensembench.config.base import Task
 from ensembench.config.shape import Shape
 
 Cost = Callable[[Shape, costs.Params], float]
-Encoding = Literal["native", "codes", "filled", "scaled", "auto"]
+Encoding = Literal["none", "native", "codes", "filled", "scaled", "sparse", "auto", "original"]
 ENCODINGS: dict[Encoding, str] = {
+    "none": "nothing",
     "native": "native categories and blanks",
     "codes": "category codes, native blanks",
     "filled": "category codes, blanks filled",
     "scaled": "one-hot, filled and scaled",
+    "sparse": "sparse one-hot and words, filled and scaled",
     "auto": "one-hot and filled; scaled unless it is a tree model or needs positive input",
+    "original": "a DataFrame of the table's own columns",
 }
+Extra = Literal["crosses", "arithmetic", "bins", "squashed", "screened"]
+AdapterName = Literal[
+    "plain", "bagged", "adaboost", "gbdt", "gbdt_exact", "xgboost", "lightgbm", "catboost", "svm", "mlp"
+]
+OUTSIDE = "predictions"
+"""The kind whose predictions are read from a file."""
+BOOSTING_LIBRARIES = ("xgboost.", "lightgbm.", "catboost.")
 
 
 @dataclass(frozen=True)
@@ -24,10 +34,13 @@ class ModelKind:
     summary: str
     classifier: str
     regressor: str
-    cost: Cost
+    cost: Cost = costs.unknown
     encoding: Encoding = "codes"
-    family: str = "plain"
-    """The module of `ensembench.models.families` that fits it."""
+    family: Literal["baseline", "single", "bagged", "boosted", "other"] = "single"
+    """`single` is one model. The families after it are ensembles."""
+    adapter: AdapterName = "plain"
+    """What fits it, in `ensembench.models.adapters`. `plain` calls `fit` and no more."""
+    features: tuple[Extra, ...] = ()
     defaults: dict[str, Any] = field(default_factory=dict)
     classifier_defaults: dict[str, Any] = field(default_factory=dict)
     regressor_defaults: dict[str, Any] = field(default_factory=dict)
@@ -38,10 +51,14 @@ class ModelKind:
     base: dict[Task, dict[str, Any]] | None = None
     """For the kinds that take a `base`: the parameters of the tree that is the default."""
     library: str | None = None
-    single: bool = False
-    """Whether it is one model rather than an ensemble."""
+    quantile: Callable[[float], dict[str, Any]] | None = None
+    """The parameters that make its regressor predict a quantile."""
     threaded: bool = False
     """Whether it can use several threads and still give the same result."""
+
+    @property
+    def single(self) -> bool:
+        return self.family in ("baseline", "single")
 
     def params_for(self, task: Task) -> dict[str, Any]:
         return self.defaults | (
@@ -56,6 +73,7 @@ def _bagging(summary: str, **defaults: Any) -> ModelKind:
         "sklearn.ensemble.BaggingRegressor",
         costs.bagging,
         family="bagged",
+        adapter="bagged",
         defaults={"n_estimators": 50, **defaults},
         size="n_estimators",
         base={"classification": {}, "regression": {}},
@@ -69,8 +87,8 @@ def _forest(summary: str, name: str, cost: Cost) -> ModelKind:
         f"sklearn.ensemble.{name}Regressor",
         cost,
         family="bagged",
+        adapter="bagged",
         defaults={"n_estimators": 100},
-        regressor_defaults={"max_features": 0.33},
         size="n_estimators",
         threaded=True,
     )
@@ -82,14 +100,15 @@ MODEL_KINDS = {
         "sklearn.dummy.DummyClassifier",
         "sklearn.dummy.DummyRegressor",
         costs.constant,
-        single=True,
+        encoding="none",
+        family="baseline",
+        quantile=lambda level: {"strategy": "quantile", "quantile": level},
     ),
     "tree": ModelKind(
         "One decision tree.",
         "sklearn.tree.DecisionTreeClassifier",
         "sklearn.tree.DecisionTreeRegressor",
         costs.tree,
-        single=True,
     ),
     "bagging": _bagging("Copies of `base` on rows drawn with replacement."),
     "pasting": _bagging(
@@ -108,7 +127,8 @@ MODEL_KINDS = {
         "sklearn.ensemble.AdaBoostRegressor",
         costs.adaboost,
         encoding="filled",
-        family="adaptive",
+        family="boosted",
+        adapter="adaboost",
         defaults={"n_estimators": 50},
         size="n_estimators",
         base={"classification": {"max_depth": 1}, "regression": {"max_depth": 3}},
@@ -119,8 +139,11 @@ MODEL_KINDS = {
         "sklearn.ensemble.HistGradientBoostingRegressor",
         costs.histogram_boosting,
         encoding="native",
-        family="histogram",
-        defaults={"max_iter": 500},
+        family="boosted",
+        adapter="gbdt",
+        # Without a penalty, the first leaves of a rare class are so large that many classes diverge.
+        defaults={"max_iter": 500, "l2_regularization": 1.0},
+        quantile=lambda level: {"loss": "quantile", "quantile": level},
         size="max_iter",
         patience=10,
     ),
@@ -130,7 +153,9 @@ MODEL_KINDS = {
         "sklearn.ensemble.GradientBoostingRegressor",
         costs.exact_boosting,
         encoding="filled",
-        family="exact",
+        family="boosted",
+        adapter="gbdt_exact",
+        quantile=lambda level: {"loss": "quantile", "alpha": level},
         defaults={"n_estimators": 500},
         size="n_estimators",
         patience=20,
@@ -141,7 +166,9 @@ MODEL_KINDS = {
         "xgboost.XGBRegressor",
         costs.histogram_boosting,
         encoding="native",
-        family="xgb",
+        family="boosted",
+        adapter="xgboost",
+        quantile=lambda level: {"objective": "reg:quantileerror", "quantile_alpha": level},
         defaults={"n_estimators": 1000, "learning_rate": 0.1, "subsample": 0.8, "colsample_bytree": 0.7},
         size="n_estimators",
         patience=20,
@@ -153,12 +180,15 @@ MODEL_KINDS = {
         "lightgbm.LGBMRegressor",
         costs.histogram_boosting,
         encoding="native",
-        family="lgbm",
+        family="boosted",
+        adapter="lightgbm",
+        quantile=lambda level: {"objective": "quantile", "alpha": level},
         defaults={
             "n_estimators": 1000,
             "learning_rate": 0.1,
             "colsample_bytree": 0.7,
             "min_data_per_group": 10,
+            "reg_lambda": 1.0,
         },
         size="n_estimators",
         patience=20,
@@ -170,7 +200,9 @@ MODEL_KINDS = {
         "catboost.CatBoostRegressor",
         costs.histogram_boosting,
         encoding="native",
-        family="cat",
+        family="boosted",
+        adapter="catboost",
+        quantile=lambda level: {"loss_function": f"Quantile:alpha={level}"},
         defaults={"n_estimators": 1000, "learning_rate": 0.08},
         size="n_estimators",
         patience=30,
@@ -181,9 +213,8 @@ MODEL_KINDS = {
         "sklearn.linear_model.LogisticRegression",
         "sklearn.linear_model.Ridge",
         costs.linear,
-        encoding="scaled",
+        encoding="sparse",
         classifier_defaults={"max_iter": 300},
-        single=True,
     ),
     "svm": ModelKind(
         "A support vector machine, with probabilities calibrated on held rows.",
@@ -191,8 +222,7 @@ MODEL_KINDS = {
         "sklearn.svm.SVR",
         costs.svm,
         encoding="scaled",
-        family="svm",
-        single=True,
+        adapter="svm",
         threaded=True,
     ),
     "knn": ModelKind(
@@ -201,7 +231,6 @@ MODEL_KINDS = {
         "sklearn.neighbors.KNeighborsRegressor",
         costs.knn,
         encoding="scaled",
-        single=True,
     ),
     "mlp": ModelKind(
         "A small neural network.",
@@ -209,10 +238,13 @@ MODEL_KINDS = {
         "sklearn.neural_network.MLPRegressor",
         costs.mlp,
         encoding="scaled",
-        family="neural",
+        adapter="mlp",
+        features=("squashed",),
         defaults={"max_iter": 200, "learning_rate_init": 0.005},
         patience=10,
-        single=True,
+    ),
+    OUTSIDE: ModelKind(
+        "Another system's predictions, read from `source`.", "", "", costs.constant, "none", "other"
     ),
 }
 
@@ -221,5 +253,5 @@ def model_kind(name: str) -> ModelKind:
     """A built-in kind, or the kind of the estimator at an import path."""
     if name in MODEL_KINDS:
         return MODEL_KINDS[name]
-    is_ensemble = name.startswith(("sklearn.ensemble.", "xgboost.", "lightgbm.", "catboost."))
-    return ModelKind(name, name, name, costs.unknown, encoding="auto", single=not is_ensemble)
+    is_ensemble = name.startswith(("sklearn.ensemble.", *BOOSTING_LIBRARIES))
+    return ModelKind(name, name, name, encoding="auto", family="other" if is_ensemble else "single")

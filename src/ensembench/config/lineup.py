@@ -51,7 +51,7 @@ def default_models(
                 "Name it under `models` to run it."
             )
             continue
-        if share < 1 and MODEL_KINDS[name].family in ("bagged", "adaptive"):
+        if share < 1 and MODEL_KINDS[name].adapter in ("bagged", "adaboost"):
             settings, cut = _thinned(settings, share)
             notes.append(f"{name} has {cut}, to save time on this table.")
         models[name] = settings

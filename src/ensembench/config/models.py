@@ -8,10 +8,11 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from ensembench.config.base import Settings, invalid
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
-from ensembench.config.kinds import MODEL_KINDS, model_kind
+from ensembench.config.kinds import MODEL_KINDS, OUTSIDE, Extra, model_kind
 from ensembench.errors import suggest
 
 MAX_CANDIDATES = 5000
+BASE_CANNOT_STOP = "a base has no held rows to stop on. Give it a number of rounds instead."
 
 # People write these as Python or older YAML spells them, and YAML 1.2 reads them as text.
 _WORDS = {"None": None, "none": None, "yes": True, "no": False}
@@ -74,6 +75,10 @@ class LearnerSettings(Settings):
     """The model inside bagging or AdaBoost."""
     scale: bool = True
     """`false` leaves numbers in their own units for a model that would get them standardised."""
+    features: tuple[Extra, ...] | Literal["original"] | None = None
+    """[Features](models.md#features) to add, or `original` for a DataFrame of the table's own columns."""
+    log_target: bool = False
+    """In regression, learn log(1 + target)."""
     early_stopping: Literal["patience", "best_round"] | bool = True
     """`patience` (or `true`) stops once the loss stalls; `best_round` runs every round; `false` keeps all."""
     patience: int | None = Field(None, ge=1)
@@ -97,6 +102,12 @@ class LearnerSettings(Settings):
         require_count("params", kind.size, [self.params.get(str(kind.size), 1)])
         if self.base and kind.base is None and self.kind in MODEL_KINDS:
             raise invalid("base", f"{self.kind} takes no base. Bagging and AdaBoost do.")
+        if self.base:
+            _suits_a_base(self.base)
+        if self.features == "original" and self.kind in MODEL_KINDS:
+            raise invalid("features", f"{self.kind} needs numbers. `original` is for your own estimator.")
+        if self.kind == OUTSIDE and not isinstance(self, ModelSettings):
+            raise invalid("kind", "predictions from a file cannot be fitted, so they belong under `models`.")
         for name in sorted(self.model_fields_set & {"early_stopping", "patience"}):
             if kind.patience is None and getattr(self, name):
                 raise invalid(name, f"{self.kind} does not stop early.")
@@ -109,6 +120,17 @@ class LearnerSettings(Settings):
         return self
 
 
+def _suits_a_base(base: LearnerSettings) -> None:
+    """Bagging and AdaBoost fit their copies themselves, on one matrix, and hold back no rows for them."""
+    given = {name: getattr(base, name) for name in base.model_fields_set}
+    for name in ("early_stopping", "patience"):
+        if given.get(name):
+            raise invalid(f"base.{name}", BASE_CANNOT_STOP)
+    for name in ("features", "log_target"):
+        if given.get(name):
+            raise invalid(f"base.{name}", "this holds for a whole model, so put it beside `base`.")
+
+
 class ModelSettings(LearnerSettings):
     """One entry under `models`."""
 
@@ -118,6 +140,21 @@ class ModelSettings(LearnerSettings):
     """Search parameters within each split, and report the result as one model."""
     timeout: float | None = Field(None, gt=0)
     """Seconds allowed on one split. Overrides the study's."""
+    source: str | None = None
+    """For the kind `predictions`: the file that holds them."""
+    family: str | None = None
+    """Its group in figures and across datasets: `single`, `bagged`, `boosted`, or a name of your own."""
+    display_name: str | None = None
+    """Its name in figures and in tables for a paper."""
+
+    @model_validator(mode="after")
+    def _has_a_source_only_if_it_is_read(self) -> Self:
+        if (self.kind == OUTSIDE) != (self.source is not None):
+            raise invalid("source", f"the kind `{OUTSIDE}` needs this, and no other kind takes it.")
+        for name in ("params", "grid", "tune", "features", "log_target") if self.kind == OUTSIDE else ():
+            if getattr(self, name):
+                raise invalid(name, "predictions from a file are not fitted, so this would do nothing.")
+        return self
 
     @model_validator(mode="after")
     def _has_a_feasible_search(self) -> Self:

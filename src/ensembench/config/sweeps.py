@@ -60,13 +60,13 @@ def share_fits(recipes: Sequence[Recipe]) -> list[tuple[Recipe, int]]:
     size = model_kind(recipes[0].kind).size
     if size is None:
         return [(recipe, 0) for recipe in recipes]
-    families = [digest(recipe.with_params(**{size: None})) for recipe in recipes]
+    keys = [digest(own.with_params(**{size: None}) if own.holds_smaller_fits else own) for own in recipes]
     counts = defaultdict(set)
-    for family, recipe in zip(families, recipes, strict=True):
-        counts[family].add(recipe.params[size])
+    for key, recipe in zip(keys, recipes, strict=True):
+        counts[key].add(recipe.params[size])
     shared = []
-    for family, recipe in zip(families, recipes, strict=True):
-        sizes = tuple(sorted(counts[family]))
+    for key, recipe in zip(keys, recipes, strict=True):
+        sizes = tuple(sorted(counts[key]))
         largest = replace(recipe.with_params(**{size: sizes[-1]}), sizes=sizes if len(sizes) > 1 else ())
         shared.append((largest, sizes.index(recipe.params[size])))
     return shared

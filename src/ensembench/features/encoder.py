@@ -1,138 +1,170 @@
-"""Turning a table's values into what one model needs. All of it is learnt from training rows."""
+"""Turning a table's columns into what one model needs. All of it is learnt from training rows."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from itertools import combinations
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from ensembench.config.kinds import Encoding
+from ensembench.config.shape import SCREENED_COLUMNS
 from ensembench.data.table import Columns
+from ensembench.features.base import Targets, Transformer
+from ensembench.features.categories import FEW_LEVELS, Codes, Levels, OneHot, TargetEncoding, signal_to_noise
+from ensembench.features.numbers import SAMPLE_ROWS, Arithmetic, Bins, Numbers, most_telling
+from ensembench.features.text import Terms, TextSummary
 from ensembench.store.arrays import Array
 
-MAX_CODES = 250
-MAX_ONE_HOT = 64
-MEDIAN_ROWS = 2000
-SHARED_SCALE_COLUMNS = 16
-LARGEST_VALUE = 1e30
-"""A new row can lie any distance from the training rows, and float32 learners refuse infinity."""
+STAND_INS = 16
+RECURRING_SHARE = 0.7
+"""Text with no more distinct values than this share of the rows is also a category."""
+MOST_CROSSED = 8
+MOST_RECURRING_NUMBERS = 8
+TERM_NORM = 3.0
+"""At the usual norm of 1, a linear model's default penalty would leave little of the words."""
 
 
-@dataclass(frozen=True)
-class Encoder:
-    """Gives float32 columns: the numbers, then flags for blanks, then the categories."""
+class Encoder(Transformer):
+    """Joins the transformers that suit an encoding, which `config.kinds.ENCODINGS` describes.
 
-    encoding: Encoding
-    numeric: Array
-    centre: Array
-    spread: Array
-    fill: Array | None
-    flagged: Array
-    """Positions among `numeric` of the columns that get a flag for blanks."""
-    codes: dict[int, Array]
-    """By categorical column: each level's code, commonest first, with -1 for one that is unseen or rare.
-    The last entry is for a blank."""
+    Each feature's own column comes first, numbers before categories, and what is derived from it later.
+    """
 
-    def transform(self, columns: Columns) -> Array:
-        values = columns.values
-        numbers = values if len(self.numeric) == values.shape[1] else values[:, self.numeric]
-        if self.centre.any() or (self.spread != 1).any():
-            numbers = numbers - self.centre.astype(numbers.dtype)
-            numbers /= self.spread.astype(numbers.dtype)
-        numbers = np.clip(numbers, -LARGEST_VALUE, LARGEST_VALUE).astype(np.float32, copy=False)
-        blocks = [numbers]
-        if self.fill is not None and (blank := np.isnan(numbers)).any():
-            np.copyto(numbers, self.fill, where=blank, casting="same_kind")
-        if len(self.flagged):
-            blocks.append(np.isnan(values[:, self.numeric[self.flagged]]))
-        for column, codes in self.codes.items():
-            coded = codes[np.nan_to_num(values[:, column], nan=-1).astype(int)][:, None]
-            if self.encoding == "scaled":
-                blocks.append(coded == np.arange(codes.max() + 1))
-            else:
-                blocks.append(np.where(coded < 0, np.nan, coded) if self.encoding == "native" else coded)
-        return np.ascontiguousarray(numbers if len(blocks) == 1 else np.hstack(blocks, dtype=np.float32))
+    def __init__(self, encoding: str, scale: bool = True, extras: Collection[str] = ()) -> None:
+        self.encoding = encoding
+        self.scale = scale
+        self.extras = extras
+
+    def fit(self, X: Columns, y: Targets) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Columns, y: Targets) -> Any:
+        self.parts_: list[Transformer] = []
+        self.never_blank_ = self.few_levels_ = np.empty(0, int)
+        self.sources_ = []
+        if self.encoding == "original":
+            frame = X.to_frame()
+            owners = {feature.column: number for number, feature in reversed(list(enumerate(X.features)))}
+            self.names_, self.sources_ = (
+                list(frame.columns),
+                [(owners.get(name, 0),) for name in frame.columns],
+            )
+            return frame
+        if self.encoding != "none":
+            self._choose_parts(X, y)
+        blocks = [part.fit_transform(X, y) for part in self.parts_]
+        self.sources_ = [source for part in self.parts_ for source in part.sources_]
+        return _joined(blocks, len(X))
+
+    def transform(self, X: Columns) -> Any:
+        if self.encoding == "original":
+            return X.to_frame()
+        return _joined([part.transform(X) for part in self.parts_], len(X))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        if self.encoding == "original":
+            return super().get_feature_names_out()
+        return np.concatenate([np.empty(0, object), *(part.get_feature_names_out() for part in self.parts_)])
+
+    def sources(self) -> list[tuple[int, ...]]:
+        """For each encoded column, the one or two features that it is made from."""
+        return self.sources_
 
     def origins(self) -> Array:
-        """For each encoded column, the feature that it comes from."""
-        widths = [codes.max() + 1 if self.encoding == "scaled" else 1 for codes in self.codes.values()]
-        categories = np.repeat(np.array(list(self.codes), dtype=int), widths)
-        return np.concatenate([self.numeric, self.numeric[self.flagged], categories])
+        """For each encoded column, the first of its `sources`."""
+        return np.array([source[0] for source in self.sources_], dtype=int)
+
+    @property
+    def is_cross_fitted(self) -> bool:
+        return any(isinstance(part, TargetEncoding | TextSummary) for part in self.parts_)
 
     def native_categories(self) -> list[int]:
         """The encoded columns that the learner should treat as categories."""
-        first = len(self.numeric)
-        return list(range(first, first + len(self.codes))) if self.encoding == "native" else []
+        start = 0
+        for part in self.parts_:
+            if isinstance(part, Codes) and part.native:
+                return list(range(start, start + len(part.sources_)))
+            start += len(part.sources_)
+        return []
+
+    def unknown_cells(self, X: Columns) -> Array:
+        """Where no training row was like a cell: the first blank of a column, or a new level among few."""
+        unknown = np.zeros(X.values.shape, bool)
+        unknown[:, self.never_blank_] = np.isnan(X.values)[:, self.never_blank_]
+        if len(self.few_levels_):
+            unknown[:, self.few_levels_] = self.levels_.find(X) == len(self.levels_)
+        return unknown
+
+    def with_stand_ins(self, X: Columns, unknown: Array) -> Columns:
+        """`STAND_INS` copies of the rows, whose unknown cells take values as often as training rows did."""
+        values = np.where(unknown, self.stand_ins_[:, None, :], X.values)
+        return Columns(values.reshape(-1, values.shape[2]), X.features)
+
+    def _choose_parts(self, X: Columns, y: Targets) -> None:
+        has_levels = np.array([feature.levels is not None for feature in X.features], dtype=bool)
+        numbers, texts = np.flatnonzero(~has_levels), [n for n, own in enumerate(X.features) if own.is_text]
+        sizes = _level_counts(X, np.flatnonzero(has_levels).tolist())
+        sizes = {
+            own: size for own, size in sizes.items() if own not in texts or size <= RECURRING_SHARE * len(X)
+        }
+        few = [(own,) for own, size in sizes.items() if size <= FEW_LEVELS]
+        many = [(own,) for own, size in sizes.items() if size > FEW_LEVELS]
+        if "screened" in self.extras:
+            numbers = most_telling(X, y, numbers, SCREENED_COLUMNS)
+        self._learn_stand_ins(X, numbers, [own for (own,) in few if own not in texts], y.seed)
+        crosses = _crosses(X, y, numbers, list(sizes)) if "crosses" in self.extras else []
+        is_dense = self.encoding != "sparse" or not (many or texts or crosses)
+        is_one_hot = self.encoding in ("scaled", "sparse")
+        fills, scales = is_one_hot or self.encoding == "filled", is_one_hot and self.scale
+        parts = self.parts_
+        if len(numbers):
+            parts.append(Numbers(numbers, fills, scales, "squashed" in self.extras))
+        if is_one_hot and (sources := few + many + ([] if is_dense else crosses)):
+            parts.append(OneHot(sources, sparse=not is_dense))
+        elif sources := few + (many if self.encoding == "native" else []):
+            parts.append(Codes(sources, native=self.encoding == "native"))
+        if is_dense and (many or crosses):
+            parts.append(TargetEncoding(many + crosses, scales))
+        parts += [TextSummary(own, scales) if is_dense else Terms(own, TERM_NORM) for own in texts]
+        if len(numbers) and "bins" in self.extras:
+            parts.append(Bins(numbers))
+        if len(numbers) and "arithmetic" in self.extras:
+            parts.append(Arithmetic(numbers, fills))
+
+    def _learn_stand_ins(self, X: Columns, numbers: Array, few_levels: list[int], seed: int) -> None:
+        self.never_blank_ = numbers[~np.isnan(X.values).any(axis=0)[numbers]]
+        self.few_levels_ = np.array(few_levels, dtype=int)
+        self.levels_ = Levels(X, [(own,) for own in few_levels])
+        generator = np.random.default_rng(seed)
+        ordered = np.sort(X.values[generator.permutation(len(X))[:SAMPLE_ROWS]], axis=0)
+        quantiles = ordered[((np.arange(STAND_INS) + 0.5) * len(ordered) / STAND_INS).astype(int)]
+        self.stand_ins_ = generator.permuted(quantiles, axis=0)
 
 
-def learn_encoder(values: Array, levels: tuple[int, ...], encoding: Encoding, scale: bool) -> Encoder:
-    """`levels` holds each feature's count of categories, or 0 for a number."""
-    numeric = np.flatnonzero(np.array(levels) == 0)
-    numbers = values if len(numeric) == values.shape[1] else values[:, numeric]
-    low = np.nan_to_num(np.fmin.reduce(numbers, axis=0)).astype(float)
-    high = np.nan_to_num(np.fmax.reduce(numbers, axis=0)).astype(float)
-    centre, spread = (
-        _standardised(numbers, low, high) if encoding == "scaled" and scale else _within_float32(low, high)
-    )
-    fill, flagged = None, np.array([], dtype=int)
-    if encoding in ("filled", "scaled"):
-        fill, flagged = (
-            (_medians(numbers, low) - centre) / spread,
-            np.flatnonzero(np.isnan(numbers).any(axis=0)),
-        )
-    codes = {
-        column: _codes_by_frequency(values[:, column], count, encoding)
-        for column, count in enumerate(levels)
-        if count
-    }
-    return Encoder(encoding, numeric, centre, spread, fill, flagged, codes)
+def _joined(blocks: list[Any], rows: int) -> Any:
+    if any(map(sparse.issparse, blocks)):
+        return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr", dtype=np.float32)
+    if len(blocks) == 1:
+        return np.ascontiguousarray(blocks[0], np.float32)
+    return np.ascontiguousarray(np.hstack([np.empty((rows, 0)), *blocks], dtype=np.float32))
 
 
-def _medians(numbers: Array, low: Array) -> Array:
-    """From evenly spread rows. A column that is blank in all of those takes its lowest value."""
-    ordered = np.sort(numbers[:: 1 + len(numbers) // MEDIAN_ROWS], axis=0)
-    middle = ordered[np.count_nonzero(~np.isnan(ordered), axis=0) // 2, np.arange(len(low))]
-    return np.where(np.isnan(middle), low, middle)
+def _level_counts(X: Columns, features: list[int]) -> dict[int, int]:
+    return {feature: len(np.unique(X.values[:, feature])) for feature in features}
 
 
-def _within_float32(low: Array, high: Array) -> tuple[Array, Array]:
-    """Leave ordinary columns alone. Move those whose differences float32 or a tree's tolerance would lose."""
-    width, size = high - low, np.maximum(np.abs(low), np.abs(high))
-    extreme = (size > 1e15) | ((width > 0) & ((width < 1e-2) | (width < 1e-3 * size)))
-    return np.where(extreme, low, 0.0), np.where(extreme & (width > 0), width, 1.0)
-
-
-def _standardised(numbers: Array, low: Array, high: Array) -> tuple[Array, Array]:
-    # Working in units of each column's range keeps the squares of huge values finite.
-    width = np.where(high > low, high - low, 1.0)
-    totals, squares, counts = np.zeros((3, len(low)))
-    for start in range(0, len(numbers), 2048):
-        block = (numbers[start : start + 2048] - low) / width
-        blank = np.isnan(block)
-        block[blank] = 0
-        totals += block.sum(axis=0)
-        squares += np.einsum("ij,ij->j", block, block)
-        counts += len(block) - blank.sum(axis=0)
-    mean = totals / np.maximum(counts, 1)
-    deviation = np.sqrt(np.maximum(squares / np.maximum(counts, 1) - mean**2, 0))
-    centre, spread = low + width * mean, width * deviation
-    if _share_one_scale(low, high):
-        overall = np.sqrt(np.mean(spread**2) + centre.var())
-        return np.full_like(centre, centre.mean()), np.full_like(centre, overall)
-    return centre, np.where(spread > 0, spread, 1.0)
-
-
-def _share_one_scale(low: Array, high: Array) -> bool:
-    """Whether most columns span exactly the whole table's range, as pixels do."""
-    if len(low) < SHARED_SCALE_COLUMNS or low.min() == high.max():
-        return False
-    return bool(np.mean((low == low.min()) & (high == high.max())) >= 0.5)
-
-
-def _codes_by_frequency(column: Array, levels: int, encoding: Encoding) -> Array:
-    counts = np.bincount(np.nan_to_num(column, nan=levels).astype(int), minlength=levels + 1)
-    if encoding == "native":
-        counts[-1] = 0
-    limit = {"scaled": MAX_ONE_HOT, "native": MAX_CODES}.get(encoding, len(counts))
-    commonest = np.argsort(-counts, kind="stable")[: min(limit, np.count_nonzero(counts))]
-    codes = np.full(levels + 1, -1)
-    codes[commonest] = np.arange(len(commonest))
-    return codes
+def _crosses(X: Columns, y: Targets, numbers: Array, categories: list[int]) -> list[tuple[int, ...]]:
+    """Pairs of the most telling columns whose values recur, and numbers that may be codes."""
+    recurring = {own: size for own, size in _level_counts(X, numbers.tolist()).items() if size <= len(X) / 5}
+    candidates = categories + list(recurring)
+    if not candidates:
+        return []
+    levels = Levels(X, [(own,) for own in candidates])
+    strength = signal_to_noise(levels, levels.find(X), y.outputs(most=10)[0])
+    ranked = [candidates[own] for own in np.argsort(-strength, kind="stable")]
+    codes = [own for own in ranked if recurring.get(own, 0) > FEW_LEVELS]
+    # Each class has its own column for each pair.
+    most = MOST_CROSSED if len(y.classes) <= 2 else MOST_CROSSED // 2
+    crossed = sorted([own for own in ranked if own not in codes][:most])
+    return [*((own,) for own in codes[:MOST_RECURRING_NUMBERS]), *combinations(crossed, 2)]

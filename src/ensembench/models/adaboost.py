@@ -8,10 +8,10 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ensembench.models.sklearn_private import Interval, StrOptions, checked_weights, parameter_fault
 from ensembench.models.weighting import fit_weighted
 from ensembench.store.arrays import Array
 
@@ -52,13 +52,14 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._validate_params()
+        if fault := parameter_fault(self, self.get_params(deep=False), "AdaBoost"):
+            raise ValueError(fault)
         X, y = validate_data(self, X, y)
         check_classification_targets(y)
         self.classes_, target = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("AdaBoost needs at least two classes, and these rows hold 1 class.")
-        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+        weights = checked_weights(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         base = DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
         if self.algorithm == "SAMME.R" and not hasattr(base, "predict_proba"):
             raise ValueError("SAMME.R needs a base that gives probabilities. Use SAMME with this one.")
@@ -83,6 +84,14 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
             weights = weights * np.exp(growth - growth.max())
         self.estimator_weights_ = np.array(says)
         return self
+
+    def row_weights(self, X: Array, y: Array, sample_weight: Array | None = None) -> Array:
+        """Rounds by training rows: the weight, at a mean of 1, that each round learnt from."""
+        weights = [np.ones(len(y)) if sample_weight is None else sample_weight]
+        for learner in self.estimators_[:-1]:
+            growth = self._judge(learner, X, y, weights[-1])[1]
+            weights.append(weights[-1] if growth is None else weights[-1] * np.exp(growth - growth.max()))
+        return np.array(weights) / np.mean(weights, axis=1, keepdims=True)
 
     def _judge(self, learner: Any, X: Array, target: Array, weights: Array) -> tuple[float, Array | None]:
         """A round's say in the vote, and the log of each row's growth in weight, or None to stop."""

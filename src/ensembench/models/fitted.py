@@ -1,4 +1,4 @@
-"""A fitted model: from a table's values to predictions in the table's classes or units."""
+"""A fitted model: from a table's columns to checked predictions in the table's classes or units."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ensembench.config.kinds import MODEL_KINDS
-from ensembench.config.recipes import Recipe
 from ensembench.data.table import Columns
-from ensembench.features.encoder import Encoder
-from ensembench.models.family import family_of
+from ensembench.features.encoder import STAND_INS, Encoder
 from ensembench.store.arrays import Array
-from ensembench.store.outcomes import Prediction
+from ensembench.store.outcomes import Prediction, StoppingCurve
+
+TOLERANCE = 1e-3
+STAND_IN_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -24,17 +24,19 @@ class TargetCoding:
     """The classes in the training rows, which the estimator knows as 0, 1, 2 and so on."""
     shift: float = 0.0
     scale: float = 1.0
+    log_ceiling: float | None = None
+    """Set where log(1 + target) is learnt: the most that is believed, as the exponential would run away."""
 
     def encode(self, target: Array) -> Array:
-        return (target - self.shift) / self.scale if self.seen is None else np.searchsorted(self.seen, target)
+        if self.seen is not None:
+            return np.searchsorted(self.seen, target)
+        return ((target if self.log_ceiling is None else np.log1p(target)) - self.shift) / self.scale
 
     def decode(self, output: Array) -> Array:
-        output = np.asarray(output).ravel()
-        return (
-            output.astype(float) * self.scale + self.shift
-            if self.seen is None
-            else self.seen[output.astype(int)]
-        )
+        if self.seen is not None:
+            return self.seen[output.astype(int)]
+        values = output.astype(float) * self.scale + self.shift
+        return values if self.log_ceiling is None else np.expm1(values.clip(0, self.log_ceiling))
 
     def widen(self, scores: Array, absent: float) -> Array:
         """Give every class of the table a column."""
@@ -45,55 +47,83 @@ class TargetCoding:
 
 @dataclass(frozen=True)
 class Fitted:
-    recipe: Recipe
+    kind: str
     encoder: Encoder
     estimator: Any
+    """The library's own, which takes what `encoder` gives."""
     coding: TargetCoding
+    rows_learnt: int
+    stopping: StoppingCurve | None = None
 
     def predict(self, columns: Columns) -> Prediction:
-        return self.predict_encoded(self.encoder.transform(columns))
-
-    def predict_encoded(self, encoded: Array) -> Prediction:
-        prediction = self._predict(encoded)
-        if not np.isfinite(prediction.point if prediction.scores is None else prediction.scores).all():
-            raise ValueError("its predictions are not all finite numbers")
+        """A row with a cell like none in training gets the mean over the values that the cell might hold."""
+        prediction = self.predict_encoded(self.encoder.transform(columns))
+        unknown = self.encoder.unknown_cells(columns)
+        rows, step = np.flatnonzero(unknown.any(axis=1)), 1 + STAND_IN_CELLS // STAND_INS // unknown.shape[1]
+        for start in range(0, len(rows), step):
+            part = rows[start : start + step]
+            copies = self.encoder.transform(self.encoder.with_stand_ins(columns[part], unknown[part]))
+            together, positions = self.predict_encoded(copies), np.arange(copies.shape[0])
+            each = [together.take(own) for own in positions.reshape(STAND_INS, -1)]
+            mean = mean_prediction(each, self.coding.classes)
+            prediction.point[part] = mean.point
+            if prediction.scores is not None:
+                prediction.scores[part] = mean.scores
         return prediction
 
-    def _predict(self, encoded: Array) -> Prediction:
+    def predict_encoded(self, X: Any) -> Prediction:
         estimator, coding = self.estimator, self.coding
         if coding.seen is None:
-            return Prediction(coding.decode(estimator.predict(encoded)))
+            return Prediction(self._points(X))
         if hasattr(estimator, "predict_proba"):
-            given = np.asarray(estimator.predict_proba(encoded))
-            probabilities = np.zeros((len(encoded), len(coding.seen)))
-            # Drawing rows by weight can lose a class.
-            known = slice(None) if given.shape == probabilities.shape else estimator.classes_
-            probabilities[:, known] = given
-            likeliest = from_probabilities(coding.widen(probabilities, 0.0))
-            if self.recipe.kind in MODEL_KINDS:
-                return likeliest
-            # A user's estimator may have a threshold of its own.
-            return replace(likeliest, point=coding.decode(estimator.predict(encoded)))
-        labels = coding.decode(estimator.predict(encoded))
+            probabilities = self._by_class("predict_proba", X)
+            if probabilities.min() < -TOLERANCE or np.abs(probabilities.sum(axis=1) - 1).max() > TOLERANCE:
+                raise ValueError("predict_proba must give each row probabilities from 0 to 1 that sum to 1")
+            likeliest = from_probabilities(coding.widen(probabilities.clip(0, 1), 0.0))
+            # A user's estimator, named by its import path, may have a threshold of its own.
+            return replace(likeliest, point=self._points(X)) if "." in self.kind else likeliest
         if not hasattr(estimator, "decision_function"):
-            return Prediction(labels)
-        decisions = np.asarray(estimator.decision_function(encoded), dtype=float)
-        if decisions.ndim == 1:
-            decisions = np.column_stack([-decisions, decisions])
+            return Prediction(self._points(X))
+        decisions = self._by_class("decision_function", X)
         scores = coding.widen(decisions, np.nan)
-        return Prediction(
-            labels, np.where(np.isnan(scores), decisions.min(axis=1, keepdims=True) - 1, scores)
-        )
+        lowest = decisions.min(axis=1, keepdims=True) - 1
+        return Prediction(self._points(X), np.where(np.isnan(scores), lowest, scores))
 
-    @property
-    def size(self) -> int:
-        """Its trees or rounds, or 0 where it has none."""
-        count = family_of(self.recipe).size
-        return count(self.estimator) if count else 0
+    def _points(self, X: Any) -> Array:
+        points, seen = self._output("predict", X), self.coding.seen
+        if points.shape not in ((X.shape[0],), (X.shape[0], 1)):
+            raise ValueError(f"predict gave the shape {points.shape} for {X.shape[0]} rows")
+        if seen is not None and len(strays := np.setdiff1d(points, np.arange(len(seen)))):
+            raise ValueError(f"predict gave the label {strays[0]:g}, but fit was given 0 to {len(seen) - 1}")
+        return self.coding.decode(points.ravel())
 
-    def first(self, count: int) -> "Fitted":
-        cut = family_of(self.recipe).first
-        return replace(self, estimator=cut(self.estimator, count)) if cut and count < self.size else self
+    def _by_class(self, method: str, X: Any) -> Array:
+        assert self.coding.seen is not None
+        given, classes = self._output(method, X), len(self.coding.seen)
+        if method == "decision_function" and given.shape in ((X.shape[0],), (X.shape[0], 1)):
+            given = np.column_stack([-given, given])
+        # Drawing rows by weight can lose a class, and a user's estimator may list them in its own order.
+        own = np.asarray(getattr(self.estimator, "classes_", range(classes)))
+        if not set(own.tolist()) <= set(range(classes)):
+            raise ValueError(f"its classes_ are {own.tolist()}, but fit was given 0 to {classes - 1}")
+        if given.shape != (X.shape[0], len(own)):
+            raise ValueError(
+                f"{method} gave the shape {given.shape} for {X.shape[0]} rows and {len(own)} classes"
+            )
+        ordered = np.full((len(given), classes), 0.0 if method == "predict_proba" else given.min() - 1)
+        ordered[:, own.astype(int)] = given
+        return ordered
+
+    def _output(self, method: str, X: Any) -> Array:
+        if self.kind == "lightgbm" and type(self.estimator).__module__.startswith("lightgbm"):
+            # The wrapper's checks take several times as long as the trees do on one row.
+            given = self.estimator.booster_.predict(X, num_threads=1)
+            given = np.column_stack([1 - given, given]) if method != "predict" and given.ndim == 1 else given
+        else:
+            given = np.asarray(getattr(self.estimator, method)(X))
+        if given.dtype.kind not in "biuf" or not np.isfinite(given).all():
+            raise ValueError(f"{method} gave values that are not all finite numbers")
+        return given.astype(float, copy=False)
 
 
 def from_probabilities(probabilities: Array) -> Prediction:

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
+from ensembench.config.metrics import Metric
+from ensembench.config.recipes import Recipe
 from ensembench.data.table import Table
-from ensembench.metrics.formulas import score
+from ensembench.metrics.compute import score_rows
+from ensembench.models.fit import targets_of, weighty
 from ensembench.models.fitted import Fitted, from_probabilities
-from ensembench.models.rows import Rows
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
@@ -28,17 +31,24 @@ class OutOfBag:
 
 
 def out_of_bag(
-    fitted: Fitted, rows: Rows, table: Table, positions: Array, threads: int = 1
+    recipe: Recipe, fitted: Fitted, table: Table, rows: Array, seed: int, threads: int = 1
 ) -> OutOfBag | None:
-    """For the rows that `fitted` learnt from, at `positions` of the table. None without bootstrap samples."""
+    """For the `rows` that `fitted` learnt from. None without bootstrap samples."""
     bag, coding = fitted.estimator, fitted.coding
-    if fitted.recipe.family != "bagged" or not bag.bootstrap:
+    if not recipe.has_out_of_bag or fitted.kind != recipe.kind:
         return None
     if table.times is not None:
         return None  # In time order, a row's out-of-bag trees have seen its future.
-    groups = np.arange(len(rows)) if table.groups is None else table.groups[positions]
-    drawn_from = groups if rows.weights is None else groups[rows.weights > 0]
-    encoded = fitted.encoder.transform(rows.values)
+    groups = np.arange(len(table.target)) if table.groups is None else table.groups
+    learnt = weighty(table, rows)
+    groups, drawn_from = groups[rows], groups[learnt]
+    encoded = fitted.encoder.transform(table.columns[rows])
+    if fitted.encoder.is_cross_fitted:
+        # Encoded as new rows are, a training row would carry its own target.
+        again = clone(fitted.encoder).fit_transform(
+            table.columns[learnt], targets_of(table, learnt, coding, seed)
+        )
+        encoded[np.isin(rows, learnt)] = again
     totals = np.zeros((len(rows), 1 if coding.seen is None else len(coding.seen)))
     voters = np.zeros(len(rows))
     columns = getattr(bag, "estimators_features_", [slice(None)] * len(bag.estimators_))
@@ -71,9 +81,8 @@ def out_of_bag(
     totals[judged] /= voters[judged, None]
     totals[voters == 0] = totals[judged].mean(axis=0)
     if coding.seen is None:
-        prediction, metric = Prediction(coding.decode(totals)), "r2"
+        prediction, metric = Prediction(coding.decode(totals[:, 0])), "r2"
     else:
         prediction, metric = from_probabilities(coding.widen(totals, 0.0)), "accuracy"
-    weights = None if rows.weights is None else rows.weights[judged]
-    value = score(metric, rows.target[judged], prediction.take(judged), weights)
+    value = score_rows(table, Metric(metric), rows[judged], prediction.take(judged))
     return OutOfBag(prediction, value, bool(np.mean(voters >= ENOUGH_VOTERS) >= ENOUGH_ROWS))

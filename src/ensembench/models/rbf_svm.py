@@ -14,9 +14,10 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.svm import SVC, SVR
 from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.multiclass import _ovr_decision_function, check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ensembench.models.sklearn_private import checked_weights, one_against_rest
 from ensembench.store.arrays import Array
 
 FIRST_WORKING_SET = 600
@@ -86,7 +87,7 @@ class RbfSvr(RegressorMixin, _RbfMachine):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = validate_data(self, X, y, dtype=FLOATS, y_numeric=True)
-        weights = _check_sample_weight(sample_weight, X, dtype=np.float64)
+        weights = checked_weights(sample_weight, X, dtype=np.float64)
         X, y, weights = (part[weights > 0] for part in (self._centred(X, weights), y, weights))
         solver = SVR(C=self.C, gamma=self.gamma_, epsilon=self.epsilon, tol=self.tol)
         if len(X) <= LARGEST_GRAM:
@@ -123,7 +124,7 @@ class RbfSvc(ClassifierMixin, _RbfMachine):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = validate_data(self, X, y, dtype=FLOATS)
         check_classification_targets(y)
-        weights = _check_sample_weight(sample_weight, X, dtype=np.float64) * compute_sample_weight(
+        weights = checked_weights(sample_weight, X, dtype=np.float64) * compute_sample_weight(
             self.class_weight, y
         )
         X = self._centred(X, weights)
@@ -193,9 +194,9 @@ class RbfSvc(ClassifierMixin, _RbfMachine):
             return -pairs[:, 0]
         if self.decision_function_shape == "ovo":
             return pairs
-        return _ovr_decision_function(pairs < 0, -pairs, len(self.classes_))
+        return one_against_rest(pairs < 0, -pairs, len(self.classes_))
 
     def predict(self, X: Any) -> Array:
         pairs = self._outputs(X)
-        votes = _ovr_decision_function(pairs <= 0, -pairs, len(self.classes_))
+        votes = one_against_rest(pairs <= 0, -pairs, len(self.classes_))
         return self.classes_[votes.round().argmax(axis=1)]  # Whole votes, so that a tie goes as in libsvm.

@@ -61,6 +61,8 @@ class Growth:
     """The running ensemble on the grid, for boosting with at most `plotted.MAX_DRAWN_ROUNDS` rounds."""
     grid_steps: Array | None = None
     """With `grid`: each round's own learner (AdaBoost), or what the round added (gradient boosting)."""
+    row_weights: Array | None = None
+    """With `grid`, for our own AdaBoost: rounds by `split.train`, the weights that each learnt from."""
 
 
 @dataclass(frozen=True)

@@ -2,49 +2,47 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensembench.config.recipes import Recipe
-from ensembench.models.rows import Rows
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Sigmoid, StoppingCurve
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """Encoded rows, and how to learn from them."""
+class Encoded(NamedTuple):
+    """Rows as an estimator's `fit` takes them."""
 
+    X: Any
+    y: Array
+    weights: Array | None
+
+
+@dataclass(frozen=True)
+class FitInputs:
     recipe: Recipe
-    rows: Rows
-    held: Rows | None
+    train: Encoded
+    held: Encoded | None
     """Rows to stop or calibrate on."""
     categories: list[int]
+    """The columns to treat as categories."""
     seed: int
     threads: int
     records_train: bool
+    """Whether a stopping curve includes the training rows' loss."""
     sigmoids: Sequence[Sigmoid] = ()
-    """Out of fold, the inner folds' calibrations, in place of held rows."""
+    """Earlier fits' calibrations, in place of held rows."""
 
 
 @dataclass(frozen=True)
-class Family:
-    fit: Callable[[Any, Lesson], tuple[Any, StoppingCurve | None]]
+class Adapter:
+    fit: Callable[[Any, FitInputs], tuple[Any, StoppingCurve | None]]
     """Returns the fitted estimator, cut back to its best round where there is a curve."""
-    size: Callable[[Any], int] | None = None
+    size: Callable[[Any], int] = lambda estimator: 0
     """How many trees or rounds a fitted estimator holds."""
-    first: Callable[[Any, int], Any] | None = None
-    """A view of the first few trees or rounds, equal to a fit of only those."""
-    rounds: str | None = None
-    """The parameter that counts the rounds of a learner that stops early."""
-    calibrates: bool = False
-    standardises_target: bool = False
-
-
-def family_of(recipe: Recipe) -> Family:
-    return import_module(f"ensembench.models.families.{recipe.family}").FAMILY
+    first: Callable[[Any, int], Any] = lambda estimator, count: estimator
+    """A view of the first few trees or rounds."""
 
 
 def stopping_curve(
@@ -61,5 +59,9 @@ def stopping_curve(
     )
 
 
-def has_stalled(losses: Sequence[float], patience: int | None) -> bool:
-    return patience is not None and len(losses) - 1 - int(np.argmin(losses)) >= patience
+def has_stalled(losses: Sequence[float], recipe: Recipe) -> bool:
+    """Whether none of the last `patience` rounds was better, by the recipe's `tol`, than those before."""
+    patience = recipe.patience
+    if patience is None or len(losses) <= patience:
+        return False
+    return not min(losses[-patience:]) < min(losses[:-patience]) - recipe.params.get("tol", 0)

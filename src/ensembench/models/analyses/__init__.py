@@ -1,1 +1,0 @@
-"""Analyses that need fits of their own."""

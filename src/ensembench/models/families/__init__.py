@@ -1,1 +1,0 @@
-"""What differs between libraries when fitting: one module each, exposing a `FAMILY`."""
