@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import softmax
 from scipy.stats import percentileofscore
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.ensemble import (
     RandomForestClassifier,
@@ -24,9 +25,9 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
-from ensembench.config.ensembles import EnsembleRecipe, EnsembleSettings, make_ensemble_recipe
+from ensembench.config.ensembles import EnsembleSettings, make_ensemble_recipe, tuned_recipe
+from ensembench.config.metrics import Metric
 from ensembench.ensembles.combine import run_ensemble
-from ensembench.errors import NotApplicableError
 from ensembench.store.outcomes import Outcome, Prediction
 
 MEMBERS = {
@@ -37,6 +38,12 @@ MEMBERS = {
     ],
     "regression": [DecisionTreeRegressor(max_depth=3, random_state=0), KNeighborsRegressor(), Ridge()],
 }
+
+
+def combine(kind, outcomes, table, split, weights=None, explains=False, metric=None, **settings):
+    metric = metric or Metric("accuracy" if table.classes else "rmse")
+    recipe = make_ensemble_recipe(EnsembleSettings(kind=kind, **settings), table.task, metric, weights)
+    return run_ensemble(recipe, {f"m{n}": own for n, own in enumerate(outcomes)}, table, split, explains)
 
 
 class Bench:
@@ -64,15 +71,8 @@ class Bench:
             for rows in (self.split.train, self.split.validation, self.split.test)
         )
 
-    def combine(self, kind, members=None, weights=None, explains=False, **options):
-        mix = make_ensemble_recipe(
-            EnsembleSettings(kind=kind, **options), self.table.task, self.metric, weights
-        )
-        return run_ensemble(mix, members or self.members, self.table, self.split, explains)
-
-    @property
-    def metric(self):
-        return "accuracy" if self.table.classes else "rmse"
+    def combine(self, kind, outcomes=None, **options):
+        return combine(kind, outcomes or self.members, self.table, self.split, **options)
 
     def prefit(self):
         return [(name, model.fit(*self.train)) for name, model in self.named]
@@ -115,7 +115,7 @@ def test_regression_votes_match_scikit_learn(values):
 
 def test_a_stack_matches_scikit_learn(classes):
     stack = StackingClassifier(classes.prefit(), cv="prefit").fit(*classes.validation)
-    given = classes.combine("stacking").predictions["test"].scores
+    given = classes.combine("stacking", blender={"kind": "linear"}).predictions["test"].scores
     np.testing.assert_allclose(given, stack.predict_proba(classes.test[0]), atol=2e-3)
 
 
@@ -125,7 +125,11 @@ def test_a_regression_stack_matches_scikit_learn(values, passthrough):
     stack = StackingRegressor(values.prefit(), blender, cv="prefit", passthrough=passthrough).fit(
         *values.validation
     )
-    given = values.combine("stacking", passthrough=passthrough).predictions["test"].point
+    given = (
+        values.combine("stacking", passthrough=passthrough, blender={"kind": "linear"})
+        .predictions["test"]
+        .point
+    )
     np.testing.assert_allclose(given, stack.predict(values.test[0]), rtol=1e-3)
 
 
@@ -189,7 +193,7 @@ def test_greedy_matches_caruanas_loop_written_out(lab, bench):
         history.append(min(losses))
     best = picked[: int(np.argmin(history)) + 1]
     np.testing.assert_allclose(
-        bench.combine("greedy", steps=12).weights, np.bincount(best, minlength=3) / len(best)
+        bench.combine("greedy", steps=12, bags=1).weights, np.bincount(best, minlength=3) / len(best)
     )
 
 
@@ -208,9 +212,8 @@ def test_tuning_picks_on_validation_rows_even_where_test_rows_disagree(values):
         Outcome(predictions={rows: Prediction(truth[rows] + error) for rows, error in errors.items()})
         for errors in ({"validation": 5, "test": 0}, {"validation": 1, "test": 50})
     ]
-    outcome = run_ensemble(
-        EnsembleRecipe("tuned", "regression", True, "rmse"), candidates, values.table, values.split, True
-    )
+    recipe = tuned_recipe("regression", Metric("rmse"))
+    outcome = run_ensemble(recipe, dict(zip("ab", candidates, strict=True)), values.table, values.split, True)
     assert outcome.weights == (0, 1)
     np.testing.assert_array_equal(outcome.predictions["test"].point, truth["test"] + 50)
 
@@ -220,30 +223,26 @@ def test_every_ensemble_runs_or_does_not_apply_and_ignores_other_test_rows(lab, 
     table = lab.mixed(task)
     split = lab.thirds(table)
     members = [lab.fit(table, split, name) for name in ("tree", "linear", "knn")]
-    mix = make_ensemble_recipe(
-        EnsembleSettings(kind=kind), table.task, "accuracy" if table.classes else "rmse", None
-    )
+    whole = combine(kind, members, table, split, explains=True)
     if task == "regression" and not ENSEMBLE_KINDS[kind].regression:
-        with pytest.raises(NotApplicableError):
-            run_ensemble(mix, members, table, split, explains=True)
+        assert whole.status == "not_applicable"
         return
-    whole = run_ensemble(mix, members, table, split, explains=True)
     target = table.target.copy()
     target[split.test] = target[split.test][::-1]
     few = [
         replace(own, predictions=own.predictions | {"test": own.predictions["test"].take(slice(5))})
         for own in members
     ]
-    part = run_ensemble(
-        mix, few, replace(table, target=target), replace(split, test=split.test[:5]), explains=False
-    )
+    part = combine(kind, few, replace(table, target=target), replace(split, test=split.test[:5]))
     np.testing.assert_allclose(part.predictions["test"].point, whole.predictions["test"].point[:5], rtol=1e-5)
-    pair = run_ensemble(mix, members[1:], table, split, explains=False).predictions["test"].point
+    assert len(whole.predictions["validation"].point) == len(split.validation)
+    gone = int(np.argmax(whole.weights or 0))
+    pair = combine(kind, members[:gone] + members[gone + 1 :], table, split).predictions["test"].point
     truth = table.target[split.test]
     name, value = (
         ("accuracy", np.mean(pair == truth)) if table.classes else ("mae", np.abs(pair - truth).mean())
     )
-    assert whole.without[0][name] == pytest.approx(value)
+    assert whole.without[gone][name] == pytest.approx(value)
 
 
 def test_a_named_member_without_probabilities_rules_out_a_soft_vote(lab, classes):
@@ -252,9 +251,139 @@ def test_a_named_member_without_probabilities_rules_out_a_soft_vote(lab, classes
         lab.fit(classes.table, classes.split, "sklearn.linear_model.RidgeClassifier"),
     ]
     assert classes.combine("soft_vote", members).members == (0, 1, 2)
-    strict = EnsembleRecipe("soft_vote", "classification", lenient=False)
-    with pytest.raises(NotApplicableError, match="probabilities"):
-        run_ensemble(strict, members, classes.table, classes.split, explains=False)
+    named = classes.combine("soft_vote", members, members=["m0", "m1", "m2", "m3"])
+    assert (named.status, named.reason) == (
+        "not_applicable",
+        "soft_vote needs probabilities, which m3 lacks.",
+    )
+
+
+def test_a_failed_member_is_passed_over_unless_it_is_named(values):
+    members = [values.members[0], Outcome("timeout"), values.members[1]]
+    assert values.combine("greedy", members).members == (0, 2)
+    named = values.combine("greedy", members, members=["m0", "m1", "m2"])
+    assert (named.status, named.reason) == ("failed", "its member m1 failed")
+    assert values.combine("greedy", [Outcome("not_applicable"), Outcome("failed")]).status == "failed"
+
+
+def test_a_member_with_no_validation_predictions_can_only_vote(values):
+    outsider = Outcome(predictions={"test": values.members[0].predictions["test"]})
+    assert values.combine("stacking", [*values.members, outsider]).members == (0, 1, 2)
+    vote = values.combine("soft_vote", [*values.members, outsider])
+    assert (vote.members, list(vote.predictions)) == ((0, 1, 2, 3), ["test"])
+
+
+def test_an_ensembles_validation_predictions_were_made_without_their_rows_or_groups(lab):
+    rng = np.random.default_rng(0)
+    groups = rng.permutation(np.arange(300) // 3)
+    table = lab.table(np.zeros((300, 1)), rng.normal(size=100)[groups], groups=groups)
+    split = lab.split([0, 1], [2], rng.permutation(300))
+    member = Outcome(
+        predictions={rows: Prediction(groups[getattr(split, rows)] * 1.0) for rows in ("validation", "test")}
+    )
+    # The member gives only the group's number, which a tree learns by heart.
+    stack = combine("stacking", [member], table, split, blender={"kind": "tree"})
+    assert stack.predictions["test"].point == pytest.approx(table.target[2])
+    assert abs(np.corrcoef(stack.predictions["validation"].point, table.target[split.validation])[0, 1]) < 0.3
+    same = combine("greedy", [member], table, split).predictions["validation"]
+    np.testing.assert_array_equal(same.point, groups[split.validation])
+
+
+def stored(split, *outputs):
+    def predicted(own):
+        return Prediction(own) if own.ndim == 1 else Prediction(own.argmax(axis=1), own, True)
+
+    return [
+        Outcome(predictions={rows: predicted(own[getattr(split, rows)]) for rows in ("validation", "test")})
+        for own in outputs
+    ]
+
+
+@pytest.mark.parametrize("kind", ["stacking", "greedy"])
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_on_few_rows_a_learnt_ensemble_beats_its_best_member_and_drops_a_useless_one(lab, kind, classes):
+    rng = np.random.default_rng(0)
+    signal = 2 * rng.normal(size=(3000, classes or 1))
+    outputs = [signal + noise * rng.normal(size=signal.shape) for noise in (1, 1, 1.2, 1.5)]
+    outputs = [softmax(own, axis=1) if classes else own[:, 0] for own in (*outputs, -signal)]
+    truth = (signal + rng.gumbel(size=signal.shape)).argmax(axis=1) if classes else signal[:, 0]
+    table, split = lab.table(signal, truth), lab.split([0, 1], np.arange(80, 3000), np.arange(80))
+    loss = log_loss if classes else mean_squared_error
+    outcome = combine(kind, stored(split, *outputs), table, split)
+    given = outcome.predictions["test"]
+    assert loss(truth[80:], given.scores if classes else given.point) < min(
+        loss(truth[80:], own[80:]) for own in outputs
+    )
+    assert outcome.weights[-1] == 0 or (kind == "greedy" and outcome.weights[-1] < 0.1)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_a_stack_of_values_finds_the_true_weights_in_any_unit(lab, unit):
+    outputs = np.random.default_rng(0).normal(size=(3, 2000)) * unit
+    table, split = (
+        lab.table(outputs.T, np.array([0.7, 0.3, 0]) @ outputs),
+        lab.split([0, 1], [2], np.arange(2000)),
+    )
+    np.testing.assert_allclose(
+        combine("stacking", stored(split, *outputs), table, split).weights, [0.7, 0.3, 0], atol=0.01
+    )
+    assert combine("stacking", stored(split, table.target, outputs[2]), table, split).weights == (1, 0)
+
+
+def test_greedy_selects_for_the_ranking_metric(lab):
+    truth = np.random.default_rng(0).normal(size=500)
+    table, split = lab.table(truth[:, None], truth), lab.split([0, 1], [2], np.arange(500))
+    members = stored(split, np.zeros(500), np.full(500, 1.28))
+    assert combine("greedy", members, table, split).weights[0] > 0.9
+    assert combine("greedy", members, table, split, metric=Metric("pinball", quantile=0.9)).weights[1] > 0.85
+
+
+class PlainMean(RegressorMixin, BaseEstimator):
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return X.mean(axis=1)
+
+
+class Answering:
+    def __init__(self, answer):
+        self.answer = answer
+
+    def fit(self, outputs, target):
+        self.weights_ = [1, 1, -2]
+
+    def predict(self, outputs):
+        return np.array([self.answer] * len(outputs))
+
+
+def test_a_users_blender_gets_its_members_outputs_as_they_are(values):
+    blended = values.combine("stacking", blender={"kind": f"{__name__}.PlainMean"})
+    np.testing.assert_allclose(
+        blended.predictions["test"].point, values.combine("soft_vote").predictions["test"].point, rtol=1e-5
+    )
+
+
+def test_the_documented_combiner_runs(classes, values, repository, tmp_path, monkeypatch):
+    page = (repository / "docs/ensembles.md").read_text(encoding="utf-8")
+    (tmp_path / "documented.py").write_text(page.split("```python")[1].split("```")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    for bench, part in ((classes, "scores"), (values, "point")):
+        own, median = bench.combine("documented.TrimmedMean", params={"share": 0.34}), bench.combine("median")
+        for rows in ("validation", "test"):
+            np.testing.assert_allclose(
+                getattr(own.predictions[rows], part), getattr(median.predictions[rows], part), atol=1e-5
+            )
+
+
+@pytest.mark.parametrize(("answer", "reason"), [([0.5] * 7, "shape"), (-1, "labels"), (np.nan, "finite")])
+def test_a_users_combiner_is_checked(classes, answer, reason):
+    kind = f"{__name__}.Answering"
+    assert classes.combine(kind, params={"answer": 1}).weights == (0.25, 0.25, 0.5)
+    with pytest.raises(ValueError, match=reason):
+        classes.combine(kind, params={"answer": answer})
+    with pytest.raises(ValueError, match="sum to 1"):
+        classes.combine(kind, params={"answer": [5.0] * len(classes.table.classes)})
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
@@ -263,9 +392,7 @@ def test_a_hard_vote_does_not_depend_on_the_members_order(lab, labels):
     table, split = lab.table(np.zeros((3, 1)), [0, 1, 2]), lab.split([0, 1], [2])
     for order in set(itertools.permutations(labels)):
         members = [Outcome(predictions={"test": Prediction(np.array([label]))}) for label in order]
-        voted = run_ensemble(
-            EnsembleRecipe("hard_vote", "classification", False), members, table, split, explains=False
-        )
+        voted = combine("hard_vote", members, table, split)
         assert voted.predictions["test"].point[0] == min(
             labels, key=lambda label: (-labels.count(label), label)
         )

@@ -1,4 +1,4 @@
-"""The ensemble kinds. Adding one is one entry in `ENSEMBLE_KINDS`."""
+"""The ensemble kinds: short names for combiners. Any other combiner is named by its import path."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,78 +7,92 @@ from typing import Literal
 @dataclass(frozen=True)
 class EnsembleKind:
     summary: str
-    learner: str
-    """The function that learns it, below `ensembench.ensembles`."""
-    needs: Literal["labels", "scores", "probabilities"]
+    combiner: str
+    """The import path of a class with `fit` and `predict`, or of a function of `MemberPredictions`."""
+    needs: Literal["labels", "scores", "probabilities"] = "probabilities"
     """What it needs of each member in classification."""
+    options: tuple[str, ...] = ()
+    """The settings that it takes, beside its members."""
     regression: bool = True
     learns: bool = True
     """Whether it needs validation rows."""
+    uses_metric: bool = False
+    """Whether the ranking metric steers it. Ranking by another metric recombines only these kinds."""
     averages: bool = False
     """Whether, out of fold, it takes the mean of a member and its inner models where those are kept."""
-    options: tuple[str, ...] = ()
+    takes_candidates: bool = False
+    """Whether it picks among a tuned model's candidates itself, rather than taking the winner."""
 
 
 ENSEMBLE_KINDS = {
     "hard_vote": EnsembleKind(
         "The label with most votes. A tie goes to the first class in sorted order.",
-        "votes.hard_vote",
-        "labels",
+        "ensembench.ensembles.votes.hard_vote",
+        needs="labels",
+        options=("weights",),
         regression=False,
         learns=False,
-        options=("weights",),
     ),
     "soft_vote": EnsembleKind(
         "The mean of the probabilities or values.",
-        "votes.soft_vote",
-        "probabilities",
-        learns=False,
+        "ensembench.ensembles.votes.soft_vote",
         options=("weights",),
+        learns=False,
     ),
     "median": EnsembleKind(
         "The median of the values, or of the probabilities, renormalised.",
-        "votes.median",
-        "probabilities",
+        "ensembench.ensembles.votes.median",
         learns=False,
     ),
     "weighted_vote": EnsembleKind(
         "A soft vote by `weights`, or else by each member's validation gain over a constant guess.",
-        "votes.weighted_vote",
-        "probabilities",
+        "ensembench.ensembles.selection.weighted_vote",
         options=("weights",),
+        uses_metric=True,
     ),
     "rank_average": EnsembleKind(
         "The mean of each score's rank among the member's validation scores.",
-        "normalised.rank_average",
-        "scores",
+        "ensembench.ensembles.normalised.rank_average",
+        needs="scores",
         regression=False,
     ),
     "zscore_average": EnsembleKind(
         "The mean of scores standardised on the validation rows.",
-        "normalised.zscore_average",
-        "scores",
+        "ensembench.ensembles.normalised.zscore_average",
+        needs="scores",
         regression=False,
     ),
     "minmax_average": EnsembleKind(
         "The mean of scores scaled to their range on the validation rows.",
-        "normalised.minmax_average",
-        "scores",
+        "ensembench.ensembles.normalised.minmax_average",
+        needs="scores",
         regression=False,
     ),
     "stacking": EnsembleKind(
-        "A `blender` fitted on the members' validation outputs.",
-        "stacking.stacking",
-        "labels",
-        averages=True,
+        "Non-negative weights, or any `blender`, fitted on the members' validation outputs.",
+        "ensembench.ensembles.stacking.stacking",
+        needs="labels",
         options=("blender", "inputs", "passthrough"),
+        averages=True,
     ),
     "greedy": EnsembleKind(
-        "Forward selection with replacement on log loss or squared error (Caruana et al., 2004).",
-        "selection.greedy",
-        "probabilities",
+        "A soft vote whose members are picked one at a time, with replacement (Caruana et al., 2004).",
+        "ensembench.ensembles.selection.greedy",
+        options=("steps", "bags"),
+        uses_metric=True,
         averages=True,
-        options=("steps",),
+        takes_candidates=True,
     ),
 }
 
-TUNED = EnsembleKind("The candidate with the best validation score.", "selection.best_candidate", "labels")
+TUNED = EnsembleKind(
+    "The candidate with the best validation score.",
+    "ensembench.ensembles.selection.best_candidate",
+    needs="labels",
+    uses_metric=True,
+)
+
+
+def ensemble_kind(kind: str) -> EnsembleKind:
+    """By its name, or by a combiner's import path."""
+    return ENSEMBLE_KINDS.get(kind) or EnsembleKind("A combiner of your own.", kind, options=("params",))

@@ -9,10 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensembench.config.ensembles import EnsembleRecipe
 from ensembench.data.table import Columns
-from ensembench.ensembles.contract import Evidence
-from ensembench.ensembles.votes import output_of
+from ensembench.ensembles.combiner import MemberPredictions, output_of
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
@@ -43,7 +41,7 @@ class Ranks:
 @dataclass(frozen=True)
 class NormalisedMean:
     normalisers: tuple[Affine | Ranks, ...]
-    shares: None = None
+    weights: None = None
 
     def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
         parts = zip(self.normalisers, predictions, strict=True)
@@ -51,8 +49,8 @@ class NormalisedMean:
         return Prediction(scores.argmax(axis=1), scores)
 
 
-def _learn(evidence: Evidence, normaliser: Callable[[Array], Affine | Ranks]) -> NormalisedMean:
-    return NormalisedMean(tuple(normaliser(output_of(prediction)) for prediction in evidence.predictions))
+def _learn(members: MemberPredictions, normaliser: Callable[[Array], Affine | Ranks]) -> NormalisedMean:
+    return NormalisedMean(tuple(normaliser(output_of(prediction)) for prediction in members.predictions))
 
 
 def _ranks(scores: Array) -> Ranks:
@@ -60,13 +58,13 @@ def _ranks(scores: Array) -> Ranks:
     return Ranks(levels, (np.cumsum(counts) - counts / 2) / scores.size)
 
 
-def rank_average(mix: EnsembleRecipe, evidence: Evidence) -> NormalisedMean:
-    return _learn(evidence, _ranks)
+def rank_average(members: MemberPredictions) -> NormalisedMean:
+    return _learn(members, _ranks)
 
 
-def zscore_average(mix: EnsembleRecipe, evidence: Evidence) -> NormalisedMean:
-    return _learn(evidence, lambda scores: Affine(scores.mean(), scores.std()))
+def zscore_average(members: MemberPredictions) -> NormalisedMean:
+    return _learn(members, lambda scores: Affine(scores.mean(), scores.std()))
 
 
-def minmax_average(mix: EnsembleRecipe, evidence: Evidence) -> NormalisedMean:
-    return _learn(evidence, lambda scores: Affine(scores.min(), np.ptp(scores)))
+def minmax_average(members: MemberPredictions) -> NormalisedMean:
+    return _learn(members, lambda scores: Affine(scores.min(), np.ptp(scores)))

@@ -1,34 +1,116 @@
-"""A blender fitted on the members' predictions for the validation rows."""
+"""Stacking: weights, or any model as a blender, fitted on the members' predictions for held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import minimize, nnls
+from sklearn.preprocessing import StandardScaler
 
-from ensembench.config.ensembles import EnsembleRecipe
-from ensembench.data.table import Columns
-from ensembench.ensembles.contract import Evidence
-from ensembench.models.fit import Context, fit, wants_held_rows
-from ensembench.models.fitted import Fitted
+from ensembench.config.recipes import Recipe
+from ensembench.data.table import Columns, Feature, Table
+from ensembench.decisions.decision import softmax
+from ensembench.ensembles.combiner import Combiner, MemberPredictions, pruned
+from ensembench.ensembles.votes import SoftVote
+from ensembench.models.fit import fit
+from ensembench.models.fitted import Fitted, from_probabilities
 from ensembench.models.out_of_bag import out_of_bag
-from ensembench.models.rows import Rows
 from ensembench.splits.final import stopping_fold
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
+SMOOTHING = 1e-3
+"""Added to a probability before its logarithm, so that no member's 0 is a veto."""
+LABEL_LOGIT = 3.0
+MOST_VALUES = 20_000_000
+"""A weight for each member is known well enough from this many of their outputs."""
+# Penalties on squared weights, in the units of one row's loss, so that they fade as rows are added.
+CLASS_PENALTY = 3.0
+TOTAL_PENALTY = 5.0
+VALUE_PENALTY = 10.0
+
+
+def stacking(
+    members: MemberPredictions, inputs: str, passthrough: bool, blender: Recipe | None = None
+) -> Combiner:
+    if blender:
+        return _fit_blender(members, blender, inputs == "labels", passthrough)
+    values = len(members.held) * len(members.predictions) * (members.held.classes or 1)
+    if (step := values // MOST_VALUES) > 1:
+        members = members.take(np.arange(0, len(members.held), step))
+    return _weigh_logits(members) if members.held.classes else _weigh_values(members)
+
 
 @dataclass(frozen=True)
-class Stack:
+class LogitMean:
+    """A logistic regression with one coefficient for each member, which all classes share."""
+
+    weights: Array
+    slope: float
+    """The coefficients' sum."""
+    classes: int
+
+    def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
+        parts = zip(self.weights, predictions, strict=True)
+        mean = sum(weight * _logits(own, self.classes) for weight, own in parts if weight)
+        return from_probabilities(softmax(self.slope * np.asarray(mean)))
+
+
+def _logits(prediction: Prediction, classes: int) -> Array:
+    if prediction.scores is None:
+        return LABEL_LOGIT * np.eye(classes)[prediction.point]
+    scores = prediction.scores.astype(float)
+    return np.log(scores + SMOOTHING) if prediction.probabilistic else scores
+
+
+def _weigh_logits(members: MemberPredictions) -> LogitMean:
+    held, count = members.held, len(members.predictions)
+    # Classes by rows, since NumPy sums a short last axis slowly.
+    logits = np.array([_logits(own, held.classes).T for own in members.predictions]).reshape(count, -1)
+    truth = np.arange(held.classes)[:, None] == held.target
+    rows = held.effective_size()
+
+    def loss_and_gradient(weights: Array) -> tuple[float, Array]:
+        logs = (weights @ logits).reshape(truth.shape)
+        logs -= logs.max(axis=0)
+        logs -= np.log(np.exp(logs).sum(axis=0))
+        excess = weights.sum() - 1
+        loss = -(logs * truth).sum(axis=0) @ held.weights / len(held)
+        gradient = logits @ ((np.exp(logs) - truth) * held.weights).ravel() / len(held)
+        penalty = CLASS_PENALTY * weights @ weights + TOTAL_PENALTY * excess**2
+        return loss + penalty / rows, gradient + 2 * (CLASS_PENALTY * weights + TOTAL_PENALTY * excess) / rows
+
+    start, bounds = np.full(count, 1 / count), [(0, None)] * count
+    weights = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
+    return LogitMean(pruned(weights if weights.any() else start), float(weights.sum()), held.classes)
+
+
+def _weigh_values(members: MemberPredictions) -> SoftVote:
+    """Least squares with weights that are not negative and sum to 1 (Breiman, 1996)."""
+    held, count = members.held, len(members.predictions)
+    errors = np.column_stack([own.point - held.target for own in members.predictions])
+    errors = errors * np.sqrt(held.weights)[:, None]
+    least = (errors**2).sum(axis=0).min() / held.effective_size()
+    # The rest is a quadratic form, so asking for a sum near 1 changes the weights' scale, not their shares.
+    equations = np.vstack([errors, np.sqrt(VALUE_PENALTY * least) * np.eye(count)])
+    scale = np.linalg.norm(equations, axis=0).min() or 1.0
+    equations = np.vstack([equations / scale, np.ones(count)])
+    return SoftVote(pruned(nnls(equations, np.append(np.zeros(len(equations) - 1), 1))[0]))
+
+
+@dataclass(frozen=True)
+class Blend:
     blender: Fitted
+    inputs: tuple[Feature, ...]
+    """What the blender knows the members' outputs as."""
     on_labels: bool
     passthrough: bool
-    shares: Array | None
+    weights: Array | None
     out_of_bag: float | None
 
     def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
-        blocks = [_block(prediction, self.on_labels) for prediction in predictions]
-        values = np.hstack([*blocks, columns.values] if self.passthrough else blocks, dtype=float)
-        return self.blender.predict(Columns(values, ()))
+        blocks = [_block(own, self.on_labels) for own in predictions]
+        return self.blender.predict(_joined(blocks, self.inputs, columns if self.passthrough else None))
 
 
 def _block(prediction: Prediction, on_labels: bool) -> Array:
@@ -38,39 +120,56 @@ def _block(prediction: Prediction, on_labels: bool) -> Array:
     return prediction.scores[:, 1:] if prediction.scores.shape[1] == 2 else prediction.scores
 
 
-def stacking(mix: EnsembleRecipe, evidence: Evidence) -> Stack:
-    assert mix.blender is not None
-    recipe, table, on_labels = mix.blender, evidence.table, mix.inputs == "labels"
-    blocks = [_block(prediction, on_labels) for prediction in evidence.predictions]
+def _joined(blocks: list[Array], inputs: tuple[Feature, ...], passed: Columns | None) -> Columns:
+    if passed is not None:
+        blocks, inputs = [*blocks, passed.values], inputs + passed.features
+    return Columns(np.hstack(blocks, dtype=float), inputs)
+
+
+def _fit_blender(members: MemberPredictions, recipe: Recipe, on_labels: bool, passthrough: bool) -> Blend:
+    held, source = members.held, members.held.table
+    blocks = [_block(own, on_labels) for own in members.predictions]
     owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-    are_labels = [on_labels or prediction.scores is None for prediction in evidence.predictions]
-    levels = tuple(evidence.classes if are_labels[owner] else 0 for owner in owners)
-    if mix.passthrough:
-        blocks.append(table.values[evidence.rows])
-        levels += table.levels
-    elif all(prediction.probabilistic for prediction in evidence.predictions):
-        recipe = replace(recipe, scale=False)  # Probabilities already share one scale.
-    rows, held = Rows(Columns(np.hstack(blocks, dtype=float), ()), evidence.target, evidence.weights), None
-    if wants_held_rows(recipe):
-        fold = stopping_fold(table, np.sort(evidence.rows), evidence.seed)
-        is_held = np.isin(evidence.rows, fold.held)
-        rows, held = rows.take(np.flatnonzero(~is_held)), rows.take(np.flatnonzero(is_held))
-    blender, _ = fit(recipe, rows, held, Context(levels, evidence.classes, evidence.seed))
-    bag = out_of_bag(blender, rows, table, evidence.rows)
-    return Stack(
-        blender, on_labels, mix.passthrough, _reliance(blender, rows, owners), bag.score if bag else None
+    levels = [source.classes if on_labels or own.scores is None else () for own in members.predictions]
+    inputs = tuple(
+        Feature(f"output_{number}", f"output_{number}", levels[owner] or None)
+        for number, owner in enumerate(owners)
     )
+    if not passthrough and all(own.probabilistic for own in members.predictions):
+        recipe = replace(recipe, scale=False)  # Probabilities already share one scale.
+    columns = _joined(blocks, inputs, held.columns if passthrough else None)
+    is_grouped = held.groups.max() + 1 < len(held)
+    table = Table(
+        columns.values,
+        columns.features,
+        held.target,
+        source.target_name,
+        source.task,
+        source.classes,
+        weights=held.given_weights,
+        groups=held.groups if is_grouped else None,
+        times=None if source.times is None else source.times[held.rows],
+    )
+    rows, stopping = np.arange(len(held)), None
+    if recipe.needs_held_rows:
+        fold = stopping_fold(table, rows, members.seed)
+        rows, stopping = fold.fit, fold.held
+    blender, _ = fit(recipe, table, rows, stopping, members.seed)
+    bag = out_of_bag(blender, table, rows)
+    reliance = _reliance(blender, columns, owners)
+    return Blend(blender, inputs, on_labels, passthrough, reliance, bag.score if bag else None)
 
 
-def _reliance(blender: Fitted, rows: Rows, owners: Array) -> Array | None:
+def _reliance(blender: Fitted, columns: Columns, owners: Array) -> Array | None:
     """Each member's share of the blender's coefficients, in standard units, or of its importances."""
     if hasattr(blender.estimator, "coef_"):
         sizes = np.abs(np.atleast_2d(blender.estimator.coef_)).sum(axis=0)
-        by_column = sizes * blender.encoder.transform(rows.values).std(axis=0)
+        encoded = blender.encoder.transform(columns)
+        by_column = sizes * np.sqrt(StandardScaler(with_mean=False).fit(encoded).var_)  # It may be sparse.
     elif hasattr(blender.estimator, "feature_importances_"):
         by_column = blender.estimator.feature_importances_
     else:
         return None
-    by_feature = np.bincount(blender.encoder.origins(), by_column, rows.values.values.shape[1])
+    by_feature = np.bincount(blender.encoder.origins(), by_column, len(columns.features))
     by_member = np.bincount(owners, by_feature[: len(owners)])
     return by_member / by_member.sum() if by_member.sum() > 0 else None

@@ -1,121 +1,214 @@
-"""Models and ensembles fitted on all rows."""
+"""The model that is put to use: fitted on all rows, with all that the study's predictions can teach it."""
 
 import pickle
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from ensembench.config.ensembles import EnsembleRecipe
+from ensembench.config.kinds import MODEL_KINDS
+from ensembench.config.metrics import Metric
 from ensembench.config.recipes import Recipe
-from ensembench.config.table import SplitSettings
 from ensembench.data.table import Columns, Table
-from ensembench.ensembles.combine import evidence_of, learn, usable_members
-from ensembench.ensembles.contract import Combiner
-from ensembench.ensembles.selection import best_candidate
-from ensembench.ensembles.votes import SoftVote
-from ensembench.models.fit import context_for, wants_held_rows
-from ensembench.models.inner_folds import fit_fold, fit_guided
-from ensembench.models.member import Member, fit_members
-from ensembench.splits.final import final_split
-from ensembench.splits.make import NO_ROWS
+from ensembench.decisions.decision import Decision
+from ensembench.decisions.held_out import HeldOut
+from ensembench.decisions.intervals import Intervals, learn_intervals
+from ensembench.decisions.learn import decision_from
+from ensembench.ensembles.combine import cross_fitted, learn
+from ensembench.ensembles.combiner import Combiner, MemberPredictions
+from ensembench.ensembles.selection import BestMember
+from ensembench.errors import UserError
+from ensembench.metrics.compute import score
+from ensembench.models.fit_split import fit_on_all_rows
+from ensembench.models.fitted import Fitted
 from ensembench.splits.split import Split
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Outcome, Pickled, Prediction, join_predictions
 
+ENOUGH_ROWS = 50_000
+"""Further repeats of the splits add time and next to nothing else, once this many predictions are at hand."""
+
 
 @dataclass(frozen=True)
-class Combination:
-    combiner: Combiner
-    members: tuple[Member, ...]
-    averages: bool
-    names: tuple[str, ...] = ()
+class FinalModel:
+    members: dict[str, Fitted]
+    """A single model is its own one member."""
+    combiner: Combiner | None
+    decision: Decision
+    intervals: Intervals | None = None
+    holding_rows: tuple[str, ...] = ()
+    """The members, or `blender`, that hold training rows."""
+    precision: float | None = None
+    recall: float | None = None
+    """Of the positive class, on the rows that the decision was learnt from."""
+
+    @property
+    def weights(self) -> dict[str, float] | None:
+        if self.combiner is None or self.combiner.weights is None:
+            return None
+        return dict(zip(self.members, self.combiner.weights.tolist(), strict=True))
 
     @property
     def rows_learnt(self) -> int:
-        return max(member.rows_learnt for member in self.members)
+        return max(member.rows_learnt for member in self.members.values())
+
+    def predict_raw(self, columns: Columns) -> Prediction:
+        """Before the decision."""
+        given = [member.predict(columns) for member in self.members.values()]
+        return self.combiner.apply(given, columns) if self.combiner else given[0]
 
     def predict(self, columns: Columns) -> Prediction:
-        given = [
-            own.predict_averaged(columns) if self.averages else own.predict(columns) for own in self.members
-        ]
-        return self.combiner.apply(given, columns)
+        return self.decision.apply(self.predict_raw(columns))
 
+    def interval(self, columns: Columns, point: Array, level: float) -> tuple[Array, Array]:
+        """The lower and upper ends around `point`, the values that `predict` gave for these rows."""
+        if not 0 < level < 1:
+            raise UserError(f"An interval's level lies between 0 and 1, as 0.9 does, and {level:g} does not.")
+        if self.intervals is None:
+            raise UserError("Intervals are for regression, in a study that has validation rows or folds.")
+        if level > self.intervals.highest_level:
+            raise UserError(
+                f"An interval of {level:g} needs more than the {len(self.intervals.ratios):,} held-out rows "
+                f"that this model has. Ask for at most {int(1000 * self.intervals.highest_level) / 1000:g}."
+            )
+        return self.intervals.bounds(columns, point, level)
 
-Final = Member | Combination
+    def describe(self, classes: Sequence[str]) -> tuple[str, ...]:
+        """Its decision, in sentences."""
+        said = self.decision.describe(classes)
+        if self.precision is None or self.recall is None:
+            return said
+        return (
+            *said,
+            f"On held-out rows its precision is {self.precision:.2f} and its recall {self.recall:.2f}.",
+        )
 
 
 @dataclass(frozen=True)
-class Pool:
-    """The members' validation predictions from all of the study's splits, each row once."""
+class Scored:
+    """A model or an ensemble as the study left it."""
 
-    rows: Array
-    members: list[Outcome]
-    seed: int
-
-
-def fit_on_all_rows(
-    recipe: Recipe, table: Table, settings: SplitSettings, seed: int, threads: int
-) -> list[Member]:
-    """One model, or one for each size of a sweep."""
-    split = final_split(table, settings, seed)
-    context = context_for(table, split.seed, threads)
-    if not (split.inner and wants_held_rows(recipe)):
-        return fit_members(recipe, table, split, context)
-    folds = [fit_fold(recipe, table, split, number, context) for number in range(len(split.inner))]
-    return [
-        replace(member, inner=tuple(fold[size].fitted for fold in folds if recipe.stops))
-        for size, member in enumerate(fit_guided(recipe, table, split, context, folds))
-    ]
+    name: str
+    recipe: Recipe | EnsembleRecipe
+    outcomes: Sequence[Outcome]
+    """One for each split that it ran on, from the first."""
+    members: tuple["Scored", ...] = ()
+    position: int = 0
+    """Among the sizes of a shared fit."""
 
 
-def pool_validation(splits: Sequence[Split], members: Sequence[Sequence[Outcome]]) -> Pool:
-    """An ensemble that learns from these leaves every row for its members' last fits."""
-    # Backwards, because in time order a later split's models have learnt from more.
-    rows, first = np.unique(np.concatenate([split.validation for split in splits[::-1]]), return_index=True)
-    joined = (join_predictions([own.predictions["validation"] for own in member[::-1]]) for member in members)
-    return Pool(
-        rows, [Outcome(predictions={"validation": own.take(first)}) for own in joined], splits[0].seed
+def finalise(
+    model: Scored,
+    table: Table,
+    splits: Sequence[Split],
+    metric: Metric,
+    seed: int,
+    threads: int = 1,
+    calibrate: bool = True,
+) -> FinalModel:
+    """Learn the weights, the decision and the intervals, and then fit the members that have any weight."""
+    members, combiner, held, prediction = _learn_combiner(model, table, splits, seed)
+    all_rows = np.arange(len(table.target) - table.fixed_test_rows)
+    decision = decision_from(held, prediction, all_rows, metric, calibrate)
+    # A tuned member stands for its best candidate.
+    chosen = {own.name: _learn_combiner(own, table, splits, seed)[0][0] for own in members}
+    holding_rows = [name for name, own in chosen.items() if _recipe_of(own).holds_rows]
+    if isinstance(model.recipe, EnsembleRecipe) and model.recipe.blender and model.recipe.blender.holds_rows:
+        holding_rows.append("blender")
+    final = FinalModel(_fit_all(chosen, table, seed, threads), combiner, decision, None, tuple(holding_rows))
+    if prediction is None:
+        return final
+    decided = decision.apply(prediction)
+    if not table.classes:
+        return replace(final, intervals=learn_intervals(table, held.rows, decided, seed, decision.floor))
+    if metric.positive is None:
+        return final
+    precision, recall = (
+        score(metric.named(name), held.target, decided, held.given_weights)
+        for name in ("precision", "recall")
     )
+    return replace(final, precision=precision, recall=recall)
 
 
-def choose(mix: EnsembleRecipe, pool: Pool, table: Table) -> int:
-    """The position of a tuned model's best candidate."""
-    return int(
-        best_candidate(mix, evidence_of(mix, pool.members, table, pool.rows, pool.seed)).shares.argmax()
-    )
+def _learn_combiner(
+    model: Scored, table: Table, splits: Sequence[Split], seed: int
+) -> tuple[list[Scored], Combiner | None, HeldOut, Prediction | None]:
+    """The members to fit, what combines them, and the model's own predictions for held-out rows."""
+    if failure := next((own for own in model.outcomes if own.status != "ok"), None):
+        raise UserError(f"{model.name} did not finish in the study: {failure.reason}")
+    if not isinstance(model.recipe, EnsembleRecipe):
+        stored = _stored_predictions([model], table, splits, seed)
+        return [model], None, stored.held, stored.predictions[0] if len(stored.held) else None
+    # With any other members it would not be the model that was scored.
+    members = [model.members[position] for position in model.outcomes[0].members]
+    stored = _stored_predictions(members, table, splits, seed)
+    combiner = learn(model.recipe, stored)
+    prediction = cross_fitted(model.recipe, stored, combiner)
+    if model.recipe.sparse and (weights := combiner.weights) is not None:
+        members = [member for member, weight in zip(members, weights, strict=True) if weight]
+        combiner = replace(combiner, weights=weights[weights > 0])  # type: ignore[type-var]
+    return members, None if isinstance(combiner, BestMember) else combiner, stored.held, prediction
 
 
-def combine(
-    mix: EnsembleRecipe, candidates: Mapping[str, Member], pool: Pool | None, table: Table
-) -> Combination:
-    if pool is None:
-        # A vote learns nothing, but must see what each member can give.
-        samples = [
-            Outcome(predictions={"sample": own.predict(table.columns[:1])}) for own in candidates.values()
-        ]
-        pool = Pool(NO_ROWS, samples, 0)
-    usable = usable_members(mix, pool.members)
-    names = [name for number, name in enumerate(candidates) if number in usable]
-    outcomes = [pool.members[number] for number in usable]
-    combiner = learn(mix, evidence_of(mix, outcomes, table, pool.rows, pool.seed))
-    if isinstance(combiner, SoftVote):
-        # A member with no share would only cost time and space.
-        names = [name for name, share in zip(names, combiner.shares, strict=True) if share]
-        combiner = SoftVote(combiner.shares[combiner.shares > 0])
-    return Combination(combiner, tuple(candidates[name] for name in names), mix.traits.averages, tuple(names))
+def _stored_predictions(
+    models: Sequence[Scored], table: Table, splits: Sequence[Split], seed: int
+) -> MemberPredictions:
+    """Predictions that were made without their rows, and never those for a fixed test file.
+
+    Test folds cover every row once in each repeat. Where they leave most rows out, as a hold-out does, the
+    validation rows are added.
+    """
+    splits = splits[: min(len(model.outcomes) for model in models)]
+    parts = [] if table.fixed_test_rows else [(number, "test", own.test) for number, own in enumerate(splits)]
+    tested = np.unique(np.concatenate([splits[0].test[:0], *(rows for _, _, rows in parts)]))
+    if len(tested) < len(table.target) / 2 and all(
+        "validation" in own.outcomes[0].predictions for own in models
+    ):
+        parts += [(number, "validation", own.validation) for number, own in enumerate(splits)]
+    ends = np.cumsum([len(rows) for _, _, rows in parts])
+    parts = parts[: int(np.searchsorted(ends, max(ENOUGH_ROWS, len(table.target)))) + 1]
+
+    def joined(model: Scored) -> Prediction:
+        none = model.outcomes[0].predictions["test"].take(slice(0))
+        return join_predictions(
+            [none, *(model.outcomes[number].predictions[key] for number, key, _ in parts)]
+        )
+
+    rows = np.concatenate([tested[:0], *(rows for _, _, rows in parts)])
+    return MemberPredictions(HeldOut(table, rows), [joined(model) for model in models], seed)
 
 
-def pack(models: Sequence[Final]) -> Pickled:
+def _recipe_of(model: Scored) -> Recipe:
+    assert isinstance(model.recipe, Recipe)
+    return model.recipe
+
+
+def _fit_all(models: dict[str, Scored], table: Table, seed: int, threads: int) -> dict[str, Fitted]:
+    def fit(name: str) -> Fitted:
+        own, own_threads = models[name], max(threads // len(models), 1)
+        return fit_on_all_rows(_recipe_of(own), own.position, own.outcomes, table, seed, own_threads)
+
+    # A user's estimator may draw from NumPy's global stream, so it is fitted with nothing beside it.
+    kinds = {part.kind for own in models.values() for part in _recipe_of(own).parts()}
+    slowest_first = sorted(models, key=lambda name: -models[name].outcomes[0].fit_seconds)
+    if threads == 1 or len(models) == 1 or not kinds <= MODEL_KINDS.keys():
+        return {name: fit(name) for name in models}
+    with ThreadPoolExecutor(threads) as pool:
+        fitted = dict(zip(slowest_first, pool.map(fit, slowest_first), strict=True))
+    return {name: fitted[name] for name in models}
+
+
+def pack(models: Sequence[FinalModel]) -> Pickled:
     # A user's pipeline may hold a lambda, which the standard pickler refuses.
     return Pickled(content=np.frombuffer(cloudpickle.dumps(list(models)), np.uint8))
 
 
-def unpack(stored: Pickled) -> list[Any]:
+def unpack(stored: Pickled) -> list[FinalModel]:
     assert stored.content is not None
     # A user's estimators lie in the project's folder, which the `ensembench` command does not import from.
     if str(Path.cwd()) not in sys.path:
