@@ -126,13 +126,54 @@ def test_dvc_compares_experiments_and_brings_back_an_old_report(new_project):
     project.snakemake()
     assert (project.fits(), project.report()) == ([], first)
 
-    project.add_table("data/more.csv", seed=1)
-    project.study(datasets={"plants": {"source": "data/more.csv", "target": "thrives"}})
+
+def test_dvc_follows_a_changed_source_and_deletes_nothing_of_the_users(new_project):
+    project, more = new_project(), "data/raw/${more}.csv"
+    project.study(ensembles={})
+    project.ensembench("init")
+    project.write("reports/s/figures/my_chart.svg", "mine")
     project.call("dvc", "repro")
-    project.fits()
-    project.add_table("data/more.csv", seed=2)
-    project.call("dvc", "repro")
-    assert project.fits() == ["a"] * 3
+    for seed in (1, 2):
+        project.fits()
+        project.add_table(more, seed=seed)
+        project.study(ensembles={}, datasets={"plants": {"source": more, "target": "thrives"}})
+        project.call("dvc", "repro")
+        assert project.fits() == ["a"] * 3
+        assert "up to date" in project.call("dvc", "status")
+    project.ensembench("track", "config/config.yaml")
+    project.call("dvc", "add", more)
+    assert f"{more}.dvc" in project.call("dvc", "dag", "--dot")
+    assert (project / "reports/s/figures/my_chart.svg").read_text() == "mine"
+
+
+def test_two_co_authors_models_are_merged_with_no_fit(new_project, folder_remote):
+    first, second = new_project(), new_project()
+
+    def add(project, tag):
+        with (project / "config/config.yaml").open("a") as study:
+            study.write(f"  {tag}: {{kind: mine.Noted, params: {{tag: {tag}}}}}\n")
+        project.call("dvc", "repro")
+        project.fits()
+        commit(project, tag)
+
+    first.study()
+    first.ensembench("init")
+    first.call("dvc", "remote", "add", "--default", "shared", folder_remote[0])
+    add(first, "b")
+    first.call("dvc", "push")
+    second.call("git", "clone", "--quiet", first.folder, ".")
+    second.call("dvc", "pull")
+    add(first, "c")
+    add(second, "d")
+    assert "dvc.lock" in second.call("git", "pull", "--no-rebase", ok=False)
+    assert "dvc push" in second.ensembench("merge", ok=False)
+    first.call("dvc", "push")
+    second.ensembench("merge")
+    second.call("git", "commit", "--quiet", "--no-edit")
+    assert second.fits() == []
+    assert set("abcd") < set(second.table("leaderboard").model)
+    assert "up to date" in second.call("dvc", "status")
+    assert second.call("git", "status", "--porcelain") == ""
 
 
 def test_a_fresh_clone_of_this_repository_reproduces_the_default_study(new_project, repository):

@@ -1,11 +1,17 @@
 """The study file's JSON schema, for editors."""
 
 import json
+from pathlib import Path
 
 from ensembench.config.base import ANALYSES
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.kinds import MODEL_KINDS
 from ensembench.config.study import Study, shared_settings
+from ensembench.store.files import digest
+
+SCHEMA = Path("config/schema.json")
+SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
+SEAL = "Written by ensembench, which will not overwrite this file once you edit it. Seal: {}"
 
 
 def json_schema() -> str:
@@ -27,4 +33,12 @@ def json_schema() -> str:
         "description": by_name["description"],
         "anyOf": [by_name, {"type": "array", "items": {"enum": list(ANALYSES)}}],
     }
-    return json.dumps(schema, indent=1) + "\n"
+    return json.dumps({"$comment": SEAL.format(digest(schema)), **schema}, indent=1) + "\n"
+
+
+def is_our_schema(path: Path) -> bool:
+    try:
+        schema = dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return False
+    return bool(schema.pop("$comment", None) == SEAL.format(digest(schema)))

@@ -1,72 +1,73 @@
-"""Making a folder into a project in which Snakemake and DVC work. Nothing that is there is overwritten."""
+"""Making a folder into a project in which Snakemake and DVC work. No file of the user's is overwritten."""
 
 import contextlib
 import os
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 from ensembench.config.load import DEFAULT_CONFIG, holds_a_study
-from ensembench.config.schema import json_schema
+from ensembench.config.schema import SCHEMA, SCHEMA_LINE, is_our_schema, json_schema
 from ensembench.errors import UserError
-from ensembench.pipeline.study import StudyPlan
-from ensembench.project.stages import track
+from ensembench.project import pins
+from ensembench.project.stages import IGNORED_HEADING, TEMPLATES, add_lines, track
+from ensembench.project.tools import ask_git, dvc, git
 from ensembench.store.files import UNFINISHED_SUFFIX, write_bytes
 from ensembench.workflow import PROFILE
 
-TEMPLATES = Path(__file__).with_name("templates")
+NEXT_STEPS = """\
+  snakemake --cores all                      runs config/config.yaml
+  ensembench run TABLE --target COLUMN       adds a study of your own table
+  dvc remote add -d shared PATH_OR_URL       chooses where results are shared
+  dvc repro && dvc push                      records and shares them"""
 
 
-def init_project(folder: Path) -> list[str]:
-    """Returns the names of the stages that `dvc repro` will run."""
+def init_project(folder: Path) -> str:
+    """Returns what to tell the user."""
     folder.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(folder):
-        Path("data").mkdir(exist_ok=True)
-        wanted = {
-            Path("Snakefile"): (TEMPLATES / "Snakefile").read_bytes(),
-            **{
-                Path("profiles", profile.parent.name, profile.name): profile.read_bytes()
-                for profile in PROFILE.parent.glob("*/config.yaml")
-            },
-            DEFAULT_CONFIG: (TEMPLATES / "config.yaml").read_bytes(),
-        }
-        for path, content in wanted.items():
-            if not path.exists():
-                write_bytes(path, content)
-        write_bytes(Path("config/schema.json"), json_schema().encode())
-        _add_lines(Path(".gitignore"), (TEMPLATES / "gitignore").read_text())
+        notes = _write_files()
+        add_lines(Path(".gitignore"), ["__pycache__/", "/.snakemake/", "/logs/", IGNORED_HEADING])
         _start_dvc()
-        _add_lines(Path(".dvcignore"), f"__pycache__\n*{UNFINISHED_SUFFIX}\n")
-        return [
-            track(StudyPlan([config]))
-            for config in sorted(Path("config").glob("*.yaml"))
-            if holds_a_study(config)
-        ]
+        add_lines(Path(".dvcignore"), ["__pycache__", f"*{UNFINISHED_SUFFIX}"])
+        # The example goes first, so that it gives way to the user's own studies.
+        for config in sorted(Path("config").glob("*.y*ml"), key=lambda path: (path != DEFAULT_CONFIG, path)):
+            try:
+                if holds_a_study(config):
+                    track(config)
+            except UserError as error:
+                notes.append(f"{config} was not added to dvc.yaml. {error}")
+    return "\n".join([*notes, f"{folder.resolve()} is ready. In it:", NEXT_STEPS])
 
 
-def _add_lines(path: Path, lines: str) -> None:
-    present = path.read_text() if path.exists() else ""
-    if lines not in present:
-        write_bytes(path, "\n".join(filter(None, [present, lines])).encode())
+def _write_files() -> list[str]:
+    """Returns a note on each file of the user's that stands in the way."""
+    Path("data").mkdir(exist_ok=True)
+    notes, example = [], (TEMPLATES / "config.yaml").read_text()
+    if not os.path.lexists(SCHEMA) or is_our_schema(SCHEMA):
+        write_bytes(SCHEMA.resolve(), json_schema().encode())
+    else:
+        notes.append(f"{SCHEMA} was left as it is. Delete it and run this again to get today's schema.")
+        example = example.removeprefix(SCHEMA_LINE)
+    wanted = {
+        Path("Snakefile"): (TEMPLATES / "Snakefile").read_text(),
+        **{
+            Path("profiles", *own.parts[-2:]): own.read_text() for own in PROFILE.parent.glob("*/config.yaml")
+        },
+        DEFAULT_CONFIG: example,
+        pins.FILE: pins.pinned_environment(),
+    }
+    for path, content in wanted.items():
+        if not os.path.lexists(path):
+            write_bytes(path, content.encode())
+    if b"ensembench" not in Path("Snakefile").read_bytes():
+        notes.append(f"Your Snakefile was left as it is. To run studies, add:\n{wanted[Path('Snakefile')]}")
+    return notes
 
 
 def _start_dvc() -> None:
     if Path(".dvc").exists():
         return
-    if not shutil.which("git"):
-        raise UserError("DVC needs git, which is not installed. Snakemake works here all the same.")
-    top = subprocess.run(["git", "rev-parse", "--show-prefix"], capture_output=True, text=True, check=False)
-    if top.returncode:
-        _call("git", "init", "--quiet")
-    _call(sys.executable, "-m", "dvc", "init", "--quiet", *(["--subdir"] if top.stdout.strip() else []))
+    prefix = ask_git("rev-parse", "--show-prefix")
+    if prefix is None:
+        git("init", "--quiet")
+    dvc("init", "--quiet", *(["--subdir"] if prefix and prefix.strip() else []))
     write_bytes(Path(".dvc/config"), b"[core]\n    analytics = false\n    check_update = false\n")
-
-
-def _call(*command: str) -> None:
-    # Analytics can be switched off in the project only once it exists.
-    done = subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | {"DVC_NO_ANALYTICS": "1"}, check=False
-    )
-    if done.returncode:
-        raise UserError(f"`{' '.join(command[-3:])}` failed: {done.stderr.strip()}")

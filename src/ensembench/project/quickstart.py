@@ -14,6 +14,7 @@ from ruamel.yaml.representer import SafeRepresenter
 
 from ensembench.config.lineup import DEFAULT_MODELS
 from ensembench.config.load import merged, parse_yaml, read_yaml, validate_study
+from ensembench.config.schema import SCHEMA, is_our_schema
 from ensembench.config.study import Study
 from ensembench.config.table import SplitSettings
 from ensembench.data.sources import TABLE_ENDING
@@ -75,7 +76,7 @@ def write_config(name: str, source: str, models: Models | None, options: Mapping
         dataset=dataset,
         split=split,
         sections={key: top[key] for key in SECTIONS if key in top},
-        has_schema=Path("config/schema.json").exists(),
+        has_schema=is_our_schema(SCHEMA),
     )
     write_bytes(path, (body + _seal(body)).encode())
     return path
