@@ -133,7 +133,7 @@ def make_ensemble_recipe(
         combiner=kind.combiner,
         skips_members=settings.members is None,
         options=options,
-        metric=metric if kind.uses_metric and settings.learns else None,
+        metric=metric if kind.uses_metric and weights is None else None,
         blender=_blender(settings, task),
     )
 

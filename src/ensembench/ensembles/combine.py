@@ -15,9 +15,9 @@ from ensembench.ensembles.combiner import Combiner, MemberPredictions
 from ensembench.ensembles.custom import fit_custom
 from ensembench.ensembles.selection import BestMember
 from ensembench.errors import SettingError
+from ensembench.features.memo import Stopwatch
 from ensembench.metrics.compute import score_rows
 from ensembench.models.fitted import mean_prediction
-from ensembench.models.stopwatch import Stopwatch
 from ensembench.splits import plotted, varied
 from ensembench.splits.split import Split
 from ensembench.store.outcomes import Outcome, Prediction, join_predictions

@@ -154,8 +154,8 @@ def _fit_blender(members: MemberPredictions, recipe: Recipe, on_labels: bool, pa
     if recipe.needs_held_rows:
         fold = stopping_fold(table, rows, members.seed)
         rows, stopping = fold.fit, fold.held
-    blender, _ = fit(recipe, table, rows, stopping, members.seed)
-    bag = out_of_bag(blender, table, rows)
+    blender = fit(recipe, table, rows, stopping, members.seed)
+    bag = out_of_bag(recipe, blender, table, rows, members.seed)
     reliance = _reliance(blender, columns, owners)
     return Blend(blender, inputs, on_labels, passthrough, reliance, bag.score if bag else None)
 
