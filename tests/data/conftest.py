@@ -8,6 +8,7 @@ import pytest
 
 from ensembench.config.table import TableSettings
 from ensembench.data import transfer
+from ensembench.data.new_rows import read_new_rows
 from ensembench.data.prepare import prepare
 from ensembench.errors import SettingError
 
@@ -53,6 +54,14 @@ def refusal(load):
         return str(caught.value)
 
     return message
+
+
+@pytest.fixture
+def new_values(save):
+    def values(content, schema):
+        return np.vstack([chunk.columns.values for chunk in read_new_rows(save(content, "new"), schema)])
+
+    return values
 
 
 @pytest.fixture

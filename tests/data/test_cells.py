@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from ensembench.data.cells import dates, labels, numbers
-from ensembench.data.cells.text import TEXT, spelt
+from ensembench.data.cells.arrays import TEXT, spelt
+from ensembench.data.table import UNSEEN
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 
@@ -66,7 +67,7 @@ def test_each_numeric_form_of_a_date_is_told_by_its_size():
 @given(st.lists(st.text(max_size=8) | st.none(), max_size=5))
 def test_any_text_is_coded_by_its_own_levels_and_breaks_no_parser(texts):
     column = cells(*texts)
-    assert labels.UNSEEN not in labels.codes(column, labels.levels(column, labels.word_key))
+    assert UNSEEN not in labels.Finder(labels.levels(column, labels.word_key)).codes(column)
     assert len(numbers.parse(column, ".")) == len(dates.parse(column, True)) == len(texts)
 
 

@@ -54,5 +54,5 @@ def test_an_unusable_test_file_is_blamed(refusal, plain):
     lacking = refusal(plain, test=plain.drop(columns="b"))
     assert lacking.startswith("test_source: ")
     assert "lack the column 'b'" in lacking
-    assert "are all unlike" in refusal(plain, test=plain.assign(y=[0, 1] * 60))
+    assert "are all unlike" in refusal(plain, test=plain.assign(y=[2, 3] * 60))
     assert "no row has a value" in refusal(plain, test=plain.assign(y=None))

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from ensembench.data.new_rows import read_new_rows
 from ensembench.data.reading import delimited
-from ensembench.data.reading.chunks import read_chunks
 from ensembench.data.schema import to_values
+from ensembench.data.table import UNSEEN
 from ensembench.errors import UserError
 
 
@@ -31,10 +32,11 @@ def test_what_cannot_be_used_is_missing_and_reported(load, save, sales):
     new = sales[:2].assign(
         région=["Bern", "ZÜRICH"], price=[np.inf, 1.234], count=["lots", 5], sold=["?", "soon"]
     )
-    for frame in (new, next(read_chunks(save(new, "new.csv"), schema))):
-        columns, findings = to_values(schema, frame)
-        values = columns.values
-        assert_array_equal(values[:, [0, 1, -2, -1]], [[np.nan] * 4, [2, np.nan, 1.234, 5]])
+    (chunk,) = read_new_rows(save(new, "new.csv"), schema)
+    for columns, findings in (to_values(schema, new), (chunk.columns, chunk.findings)):
+        assert_array_equal(
+            columns.values[:, [0, 1, -2, -1]], [[UNSEEN, *[np.nan] * 3], [2, np.nan, 1.234, 5]]
+        )
         assert [finding.kind for finding in findings] == [
             "unseen_category",
             "unreadable",
@@ -54,22 +56,19 @@ def test_a_large_file_comes_in_chunks_and_its_last_date_settles_the_first(load, 
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
     new = sales.sample(3000, replace=True, random_state=0)
     new["sold"] = pd.to_datetime(["2023-01-02"] * 2999 + ["2023-01-30"])
-    chunks = list(read_chunks(save(new.to_csv(index=False, date_format="%m/%d/%Y"), "new.csv"), schema))
+    chunks = list(read_new_rows(save(new.to_csv(index=False, date_format="%m/%d/%Y"), "new.csv"), schema))
     assert len(chunks) > 2
-    assert_array_equal(to_values(schema, pd.concat(chunks))[0].values, to_values(schema, new)[0].values)
+    assert_array_equal(np.vstack([own.columns.values for own in chunks]), to_values(schema, new)[0].values)
 
 
 def test_an_ambiguous_new_file_follows_the_training_file_or_is_refused(load, save, sales):
     new = save("région;sold;price;count\nNone;02/01/1970;1,234;1\n", "new.csv")
     schema = load(sales.to_csv(index=False, sep=";", decimal=",", date_format="%d/%m/%Y")).schema
-    assert to_values(schema, next(read_chunks(new, schema)))[0].values[0, [1, -2]].tolist() == [1, 1.234]
+    assert next(read_new_rows(new, schema)).columns.values[0, [1, -2]].tolist() == [1, 1.234]
     with pytest.raises(UserError, match="02/01/1970 can be read with the day or the month first"):
-        next(read_chunks(new, load(sales).schema))
+        next(read_new_rows(new, load(sales).schema))
 
 
-def test_a_single_column_of_decimal_commas_is_one_column(load, save, plain):
+def test_a_single_column_of_decimal_commas_is_one_column(load, new_values, plain):
     schema = load(plain, drop="b").schema
-    assert to_values(schema, next(read_chunks(save("a\n1,5\n-2,25\n"), schema)))[0].values.tolist() == [
-        [1.5],
-        [-2.25],
-    ]
+    assert new_values("a\n1,5\n3\n4\n-2,25\n", schema).tolist() == [[1.5], [3], [4], [-2.25]]

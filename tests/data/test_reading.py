@@ -16,7 +16,6 @@ from ensembench.config.table import TableSettings
 from ensembench.data import limits
 from ensembench.data.prepare import Prepared, column_names, prepare
 from ensembench.data.reading import delimited
-from ensembench.data.reading.chunks import read_chunks
 from ensembench.data.schema import to_values
 from ensembench.errors import SettingError
 from ensembench.store import archive
@@ -96,12 +95,15 @@ def test_a_table_reads_the_same_however_it_is_saved(load, sales, way):
     assert_holds(load(SAVED[way](sales)).table, sales)
 
 
-@pytest.mark.parametrize("way", [way for way in SAVED if way != "unlabelled sums"])
-def test_new_rows_read_the_same_however_they_are_saved(load, save, sales, way):
+RECORD_BELOW = ("a total", "unlabelled sums", "a note")
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_new_rows_read_the_same_however_they_are_saved(load, new_values, sales, way):
     prepared = load(csv(sales, sep=";", decimal=",", date_format="%d/%m/%Y"))
-    chunks = read_chunks(save(SAVED[way](sales), "new"), prepared.schema)
-    values = np.vstack([to_values(prepared.schema, chunk)[0].values for chunk in chunks])
-    assert_array_equal(values, prepared.table.values)
+    values = new_values(SAVED[way](sales), prepared.schema)
+    assert len(values) == len(sales) + (way in (*RECORD_BELOW, "empty rows"))
+    assert_array_equal(np.delete(values, 4, 0) if way == "empty rows" else values[:60], prepared.table.values)
 
 
 def test_a_zipped_table_is_read(load, sales, tmp_path):
@@ -250,7 +252,7 @@ def test_python_exits_cleanly_with_a_file_half_read(save):
     path = save(gzip.compress(b"a,y\n" + b"1.5,2.5\n" * 3_000_000, 1))
     code = (
         "import sys, pathlib; from ensembench.data.reading import delimited, stream\n"
-        "rows = delimited.read(pathlib.Path(sys.argv[1]), 'utf_8', stream.Request()).batches; next(rows)"
+        "rows = delimited.read(pathlib.Path(sys.argv[1]), 'utf-8', stream.ReadOptions()).batches; next(rows)"
     )
     assert subprocess.run([sys.executable, "-c", code, path], timeout=60).returncode == 0
 
@@ -273,12 +275,14 @@ def test_words_that_all_look_like_markers_are_a_category(load, plain):
     assert load(plain.assign(cover=["none", "unknown"] * 60)).table.features[2].levels == ("none", "unknown")
 
 
-def test_a_stray_word_among_numbers_is_missing_and_named(load, plain):
+def test_a_stray_word_among_numbers_is_missing_and_counted_but_not_quoted(load, plain):
     table = load(
         plain.assign(a=["about 3", *plain["a"][1:]], doors=["2", "3", "4"] * 38 + ["many"] * 6)
     ).table
     assert np.isnan(table.values[:, 0]).sum() == 1
-    assert any("'about 3'" in finding.message and finding.serious for finding in table.findings)
+    assert [finding.message for finding in table.findings if finding.serious] == [
+        "Column 'a' has 1 cell with no number, treated as missing (data row 1)."
+    ]
     assert table.features[2].levels == ("2", "3", "4", "many")
 
 
@@ -296,7 +300,7 @@ def test_a_stray_word_among_numbers_is_missing_and_named(load, plain):
         (b"PAR1 and no more", "damaged"),
         (b"PK\x03\x04 and no more", "damaged"),
         (b"@relation r\n@attribute y numeric\n@data\n1,2\n", "damaged"),
-        (bytes(range(256)), "is not text"),
+        (bytes(range(256)), "it is not text. A table must be CSV"),
     ],
     ids=lambda given: given if isinstance(given, str) else "",
 )
@@ -326,5 +330,5 @@ def test_plain_arff_rows_read_as_the_same_rows_with_spaces_do(load, refusal):
     assert_array_equal(plain.values, spaced.values)
     assert (plain.features, plain.classes) == (spaced.features, spaced.classes)
     assert np.isnan(plain.values[[0, 5], 0]).all()
-    assert "not found in nominal declaration, at line 66" in refusal(header + rows + "1,5%,0\n")
+    assert "not found in nominal declaration, at line 66" in refusal(header + rows + "1,'5%',0\n")
     assert "no `@data` line" in refusal(header.replace("@data", "") + rows)

@@ -9,8 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ensembench.config.table import SplitSettings, TableSettings
 from ensembench.data.download import fetch
-from ensembench.data.reading.chunks import read_chunks
-from ensembench.data.schema import to_values
+from ensembench.data.new_rows import read_new_rows
 from ensembench.data.sources import BUILT_INS
 from ensembench.errors import UserError
 from ensembench.splits.make import make_splits
@@ -35,13 +34,13 @@ RUNS = {
     "category_named_na": ([*XS, "zone"], []),
     "missing_markers_in_numbers": (XS, []),
     "unseen_category": (["rock", *XS], []),
-    "infinite_feature": (["x1", "x2", "ratio"], ["'ratio' has 6 infinite cells"]),
+    "infinite_feature": (["x1", "x2", "ratio"], ["'ratio' has 6 cells"]),
     "tiny_values": (XS, []),
     "empty_and_constant_columns": (XS, ["'blank' is empty", "'batch' is constant", "'site' is constant"]),
     "missing_target": (XS, ["12 rows without a target", "228 are used"]),
     "id_column_leak": (XS, ["'id' numbers the rows"]),
     "date_column": (["sown", *XS], ["'sown' holds dates"]),
-    "high_cardinality_text": (XS, ["'ticket'", "'remark'"]),
+    "high_cardinality_text": (["remark", *XS], ["'ticket'", "'remark'"]),
     "duplicated_rows": (XS, ["450 repeated rows"]),
     "grouped_rows": (XS, ["share 'plot'"]),
     "thirty_rows": (XS, ["only 30 rows"]),
@@ -60,7 +59,8 @@ def awkward(name):
 
 
 def new_values(schema, name):
-    return to_values(schema, pd.concat(read_chunks(awkward(name), schema)))
+    (chunk,) = read_new_rows(awkward(name), schema)
+    return chunk.columns.values, chunk.findings
 
 
 def test_every_awkward_case_is_covered():
@@ -148,6 +148,8 @@ def test_every_public_table_is_read_as_pandas_reads_it(load):
         assert left_out == {"BreastCancer": {"Id"}, "Ionosphere": {"V2"}}.get(name, set())
         assert len(table.classes) == int(entry["classes"] or 0)
         for feature, values in zip(table.features, table.values.T, strict=True):
+            if feature.name != feature.column:
+                continue
             expected = frame[feature.name]
             if feature.levels is not None:
                 expected = expected.str.strip().map(

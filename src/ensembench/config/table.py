@@ -85,10 +85,15 @@ class TableSettings(Settings):
     """Columns to use whatever the audit finds."""
     categorical: Names = ()
     """Columns whose values are categories, though they look like numbers or dates."""
+    text: Names | None = None
+    """The columns whose words are used. By default they are detected."""
     group: str | None = None
     """Rows that share this column's value stay on one side of every split."""
-    time: str | None = None
-    """Models learn only from rows that are earlier, by this column, than those they are judged on."""
+    time: str | Literal[False] | None = None
+    """Models learn only from rows that are earlier, by this column, than those they are judged on.
+    By default a date column that orders rows which depend on their neighbours; `false` shuffles."""
+    fold: str | None = None
+    """A column that names each row's test fold. It replaces `folds`, `test` and `repeats`."""
     weight: str | None = None
     """A column of row weights, for fitting and scoring."""
     test_source: str | None = None
@@ -99,3 +104,10 @@ class TableSettings(Settings):
     """The sheet of `test_source`, where that is a workbook."""
     min_class_rows: int | None = Field(None, ge=2)
     """Leave out the classes that have fewer rows than this."""
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _is_column_or_false(cls, time: Any) -> Any:
+        if time is True or isinstance(time, list | dict):
+            raise invalid("", "name one column, or write `false` to shuffle.")
+        return False if time == "false" else time  # The command line gives text.

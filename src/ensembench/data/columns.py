@@ -1,168 +1,252 @@
-"""What kind each of the user's columns is, and how its cells become numbers."""
+"""One of the user's columns: how its cells become numbers, in training and ever after."""
 
-from dataclasses import dataclass
-from typing import Literal
+import math
+import re
+import unicodedata
+from dataclasses import dataclass, fields, replace
+from datetime import UTC, date, datetime
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensembench.config.wording import counted, quoted
-from ensembench.data.cells import dates, labels, numbers
-from ensembench.data.cells.spelling import Spelling
-from ensembench.data.cells.text import (
+from ensembench.config.wording import counted, first_few, quoted
+from ensembench.data.cells import dates, durations, labels, numbers
+from ensembench.data.cells.arrays import (
     Cells,
     as_text,
     by_distinct,
     filled,
     folded,
     is_number,
-    is_text,
-    matches,
+    is_string,
+    seconds_of,
     tally,
 )
-from ensembench.data.table import Feature, Finding
+from ensembench.data.cells.spelling import Spelling
+from ensembench.data.table import UNSEEN, Feature, Finding
 from ensembench.errors import SettingError
 from ensembench.store.arrays import Array
 
-Kind = Literal["number", "date", "category"]
-READABLE_SHARE = 0.9
-FEW_VALUES = 10
-SAMPLE_CELLS = 2000
+Kind = Literal["number", "date", "category", "text"]
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+_ISO_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])-[0-3]\d([ T]\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:\d\d)?)?")
 
 
 @dataclass(frozen=True)
 class Column:
+    """The defaults read cells as format 1 did, since its files have only the first six fields."""
+
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()
-    """A category's labels, in the order of their codes."""
+    """Labels in the order of their codes. Whole numbers that may be codes have them too."""
     unit: str = ""
     """What follows each number, as in 12 kg."""
     parts: tuple[str, ...] = ()
     """The features that a date gives."""
     spelling: Spelling = Spelling()  # noqa: RUF009  It is frozen.
+    holds_fractions: bool = False
+    """Whether 80% is 0.8, and not 80."""
+    points_above: float | None = None
+    """Where training had percent signs: a bare number above this can only be a percentage without one."""
+    minutes_first: bool = False
+    """Whether 24:35 is minutes and seconds."""
+    zone: str | None = "UTC"
+    """The zone of a time that names none. None where training had no zones, so that only clocks compare."""
+    last_year: int = dates.POSIX_LAST_YEAR
+    """The latest year that two digits stand for."""
+    blank_level: int | None = None
+    """Where training had no blank: the one level, such as None, that pandas would have made blank."""
 
     def features(self) -> list[Feature]:
         if self.kind == "date":
             return [Feature(f"{self.name} ({part})", self.name) for part in self.parts]
-        return [Feature(self.name, self.name, self.levels if self.kind == "category" else None)]
+        if self.kind != "number":
+            return [Feature(self.name, self.name, self.levels, self.kind == "text")]
+        as_category = [Feature(f"{self.name} (category)", self.name, self.levels)] if self.levels else []
+        return [Feature(self.name, self.name), *as_category]
 
     def expand(self, values: Array) -> list[Array]:
         """The values of each feature."""
-        if self.kind != "date":
+        if self.kind == "date":
+            codes, distinct = pd.factorize(values, use_na_sentinel=False)
+            return [dates.part(distinct, part)[codes] for part in self.parts]
+        if self.kind != "number" or not self.levels:
             return [values]
-        codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        return [dates.part(distinct, part)[codes] for part in self.parts]
+        codes = np.searchsorted(self._level_values[:-1], values)
+        is_seen = self._level_values[codes] == values
+        return [values, np.where(np.isnan(values), np.nan, np.where(is_seen, codes, UNSEEN))]
+
+    def with_texts(self, cells: Cells) -> "Column":
+        """A text column whose levels hold these cells too."""
+        if self.kind != "text":
+            return self
+        added = set(map(_tidied, tally(cells)[0].to_pylist())).difference(self.levels)
+        return replace(self, levels=(*self.levels, *sorted(added)))
+
+    def quickly(self, value: Any) -> tuple["Column", list[float]] | None:
+        """What `with_texts`, `convert` and `expand` give for one plain Python value. None for any other."""
+        if value is None or (isinstance(value, float) and math.isnan(value)):
+            has_finding = self.blank_level is not None
+            return None if has_finding else (self, [math.nan] * len(self.features()))
+        if self.kind == "text":
+            text = _tidied(value) if isinstance(value, str) else ""
+            return (replace(self, levels=(text,)), [0]) if text else None
+        if self.kind == "category":
+            is_label = isinstance(value, str | int) and value != ""
+            code = self.finder.label(str(value), type(value) is int) if is_label else None
+            return None if code is None else (self, [code])
+        if self.kind == "date":
+            seconds = self._plain_seconds(value)
+            if seconds is None:
+                return None
+            return self, [float(dates.PARTS[part](np.array(seconds))) for part in self.parts]
+        if isinstance(value, str) and self.spelling.decimal == "." and _PLAIN_NUMBER.fullmatch(value):
+            value = float(value)
+        if not isinstance(value, int | float | np.floating) or not -(2**53) < value < 2**53:
+            return None
+        if abs(float(value)) > (self.points_above or math.inf):
+            return None
+        return self, [own[0] for own in self.expand(np.array([float(value)]))]
+
+    def _plain_seconds(self, value: Any) -> float | None:
+        if type(value) is date or (isinstance(value, str) and _ISO_DATE.fullmatch(value)):
+            try:
+                value = datetime.fromisoformat(str(value))
+            except ValueError:
+                return None
+        if not isinstance(value, datetime) or value is pd.NaT:
+            return None
+        if value.tzinfo is None:
+            return value.replace(tzinfo=UTC).timestamp() if self.zone in (None, "UTC") else None
+        return None if self.zone is None else value.timestamp()
+
+    @cached_property
+    def finder(self) -> labels.Finder:
+        return labels.Finder(self.levels)
+
+    @cached_property
+    def _level_values(self) -> Array:
+        return np.array([*self.levels, "nan"], np.float64)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
-def described(name: str, cells: Cells, may_be_date: bool = True) -> Column:
-    """Numbers count as dates only where both their size and the column's name say so."""
-    kind, unit = kind_of(cells)
-    if kind == "number" and may_be_date and not unit and dates.is_named_as_date(name):
-        values = parse(Column(name, kind, spelling=Spelling(".")), cells)[0]
-        known = values[~np.isnan(values)]
-        if len(known) and not np.isnan(dates.from_numbers(known)).any():
-            kind = "date"
-    return Column(name, kind, unit=unit)
-
-
-def kind_of(cells: Cells) -> tuple[Kind, str]:
-    """The kind and unit. A few stray words do not make a column of numbers or dates a category."""
-    if not is_text(cells):
-        return "number" if is_number(cells) else "date", ""
-    text = cells.drop_null()
-    if len(text) > SAMPLE_CELLS:
-        text = text.take(np.random.default_rng(0).integers(len(text), size=SAMPLE_CELLS))
-    text = folded(text).drop_null()
-    if not len(text):
-        # The sample held only NA and the like. Any other cell decides; with none, several such are words.
-        distinct = tally(cells)[0]
-        rest = folded(distinct).drop_null()
-        return kind_of(rest) if len(rest) else ("category" if len(distinct) > 1 else "number", "")
-    if not matches(text, r"\d").any():
-        return "category", ""
-    if _mostly_read(text, numbers.parse(text, ".")):
-        return "number", numbers.shared_unit(text)
-    if _mostly_read(text, dates.parse(text, True)):
-        return "date", ""
-    unit = numbers.shared_unit(text)
-    return (
-        ("number", unit) if unit and _mostly_read(text, numbers.parse(text, ".", unit)) else ("category", "")
-    )
-
-
-def _mostly_read(text: Cells, values: Array) -> bool:
-    unread = np.isnan(values)
-    # Among a few distinct numbers, a word that recurs is one more level, as in 1, 2, 3, many.
-    recurs = unread.sum() > len(pc.unique(text.filter(unread)))
-    if recurs and len(np.unique(values[~unread])) <= FEW_VALUES:
-        return False
-    return bool(unread.mean() <= 1 - READABLE_SHARE + 1e-9 or (unread.sum() == 1 and len(text) >= 5))
+def _tidied(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def parse(column: Column, cells: Cells) -> tuple[Array, Array]:
     """Numbers, seconds or codes, NaN where missing; and which cells were filled but could not be read."""
+    if column.kind == "text":
+        known = {text: code for code, text in enumerate(column.levels)}
+
+        def text_codes(texts: Cells) -> Array:
+            return np.array([known.get(_tidied(text or ""), np.nan) for text in texts.to_pylist()], float)
+
+        return by_distinct(cells, text_codes), np.zeros(len(cells), bool)
     if column.kind == "category":
-        codes = labels.codes(cells, column.levels)
-        return np.where(codes < 0, np.nan, codes).astype(np.float32), codes == labels.UNSEEN
-    if not is_text(cells):
-        values = _parse_typed(column, cells)
-        return values, np.isnan(values) & filled(cells)
+        codes = column.finder.codes(cells).astype(np.float32)
+        return codes, codes == UNSEEN
     try:
-        values = _parse_text(column, cells)
+        values = _parse_dates(column, cells) if column.kind == "date" else _parse_numbers(column, cells)
     except SettingError as error:
         raise SettingError(error.place, f"in column {column.name!r}, {error.message}") from error
     unread = np.isnan(values)
-    unread[unread] = filled(folded(cells.filter(unread)))
+    if unread.any():
+        rest = cells.filter(unread)
+        unread[unread] = filled(folded(rest) if is_string(rest) else rest)
     return values, unread
 
 
-def _parse_typed(column: Column, cells: Cells) -> Array:
-    if not is_number(cells):
-        return dates.from_timestamps(cells) if column.kind == "date" else np.full(len(cells), np.nan)
-    values = cells.to_numpy(zero_copy_only=False)
-    return dates.from_numbers(values) if column.kind == "date" else values
-
-
-def _parse_text(column: Column, text: Cells) -> Array:
-    decimal = column.spelling.decimal
-    if column.kind == "date":
-        return by_distinct(text, lambda distinct: _parse_dates(distinct, column.spelling))
-    plain = numbers.parse_plain(text, decimal)
+def _parse_numbers(column: Column, cells: Cells) -> Array:
+    unit_seconds = durations.SECONDS_IN.get(column.unit)
+    if pa.types.is_duration(cells.type):
+        return seconds_of(cells) / (unit_seconds or 1)
+    if pa.types.is_timestamp(cells.type):
+        return np.full(len(cells), np.nan)
+    plain = cells if is_number(cells) else numbers.parse_plain(cells, column.spelling.decimal)
     if plain is not None:
         return plain.to_numpy(zero_copy_only=False)
-    return by_distinct(text, lambda distinct: numbers.parse(distinct, decimal, column.unit))
+
+    def parse_text(text: Cells) -> Array:
+        values = numbers.parse(text, column.spelling.decimal, column.unit, column.holds_fractions)
+        if unit_seconds:
+            others = np.isnan(values)
+            values[others] = durations.parse(text.filter(others), column.minutes_first) / unit_seconds
+        return values
+
+    return by_distinct(cells, parse_text)
 
 
-def _parse_dates(text: Cells, spelling: Spelling) -> Array:
-    seconds = dates.parse(text, spelling.day_first)
-    others = np.isnan(seconds)
-    # 45123,125 has too many digits before the mark to be read in two ways, so any mark will do.
-    seconds[others] = dates.from_numbers(numbers.parse(text.filter(others), spelling.decimal or "."))
-    return seconds
+def _parse_dates(column: Column, cells: Cells) -> Array:
+    if is_number(cells):
+        return dates.from_numbers(cells.to_numpy(zero_copy_only=False))
+    if not is_string(cells):
+        return dates.from_timestamps(cells, column.zone)
+
+    def parse_text(text: Cells) -> Array:
+        seconds = dates.parse(text, column.spelling.day_first, column.zone, column.last_year)
+        others = np.isnan(seconds)
+        # 45123,125 has too many digits before the mark to be read in two ways, so any mark will do.
+        as_numbers = numbers.parse(text.filter(others), column.spelling.decimal or ".")
+        seconds[others] = dates.from_numbers(as_numbers)
+        return seconds
+
+    return by_distinct(cells, parse_text)
 
 
-def convert(column: Column, cells: Cells) -> tuple[Array, list[Finding]]:
-    """The parsed column with every value finite or NaN, and what had to be made missing for that."""
+def convert(column: Column, cells: Cells, rows: Array | None = None) -> tuple[Array, list[Finding]]:
+    """The parsed column with every value finite or NaN, and what had to be assumed for that.
+
+    Findings on a study's own files reach pages that get forwarded, so they give `rows` and quote no cell.
+    """
     values, unread = parse(column, cells)
     findings = []
-    if unread.any():
-        kind = "unseen_category" if column.kind == "category" else "unreadable"
-        what = "a category that the training rows lack" if column.kind == "category" else f"no {column.kind}"
-        message = (
-            f"Column {column.name!r} has {counted(unread.sum(), 'cell')} with {what} "
-            f"({examples(cells, unread)}), treated as missing."
-        )
-        findings.append(Finding(column.name, kind, message, serious=kind == "unreadable"))
+
+    def note(kind: str, chosen: Array, what: str) -> None:
+        if chosen.any():
+            where = examples(cells, chosen) if rows is None else data_rows(rows[chosen])
+            message = f"Column {column.name!r} has {counted(chosen.sum(), 'cell')} {what}"
+            message += f" ({where})." if where else "."
+            findings.append(Finding(column.name, kind, message, serious=kind == "unreadable"))
+
+    if column.kind == "category":
+        note("unseen_category", unread, "with a category that the training rows lack")
+    else:
+        note("unreadable", unread, f"with no {column.kind}, treated as missing")
+    if column.blank_level is not None:
+        blank, level = np.isnan(values), column.levels[column.blank_level]
+        values[blank] = column.blank_level
+        note("blank", blank, f"left blank, read as {level!r} since the training rows had that and no blank")
     if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
         values = np.where(infinite, np.nan, values)
-        message = (
-            f"Column {column.name!r} has {counted(infinite.sum(), 'infinite cell')}, treated as missing."
-        )
-        findings.append(Finding(column.name, "infinite", message))
+        note("infinite", infinite, "that are infinite, treated as missing")
+    if column.points_above is not None:
+        points = (np.abs(values) > column.points_above) & ~numbers.has_percent_sign(cells)
+        values = np.where(points, numbers.as_fraction(values), values)
+        note("percent", points, "read as percentages, though they lack the sign")
+    elif column.kind == "number" and is_string(cells):
+        reading = "0.8" if column.holds_fractions else "80"
+        what = f"with a percent sign, which the training rows lack. By their size, 80% is read as {reading}"
+        note("percent", numbers.has_percent_sign(cells), what)
+    if column.kind == "date" and column.zone != "UTC":
+        zoned = dates.has_zone(cells)
+        if column.zone is None:
+            note("zone", zoned, "with a time zone, which the training rows lack, read by their clock time")
+        else:
+            note("zone", ~zoned & ~np.isnan(values), f"without a time zone, taken to be in {column.zone}")
     return values, findings
 
 
 def examples(cells: Cells, chosen: Array) -> str:
-    return quoted(pc.unique(as_text(cells.filter(chosen))))
+    return quoted(pc.unique(as_text(cells.filter(chosen))).drop_null())
+
+
+def data_rows(rows: Array) -> str:
+    return f"data row{'s' * (len(rows) > 1)} {first_few(rows + 1, 5)}"

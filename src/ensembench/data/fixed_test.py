@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 
 from ensembench.config.wording import counted, quoted
 from ensembench.data.audit import copies
+from ensembench.data.cells.arrays import flags
 from ensembench.data.cells.labels import match_names
-from ensembench.data.cells.text import flags
-from ensembench.data.reading.chunks import respelt
+from ensembench.data.columns import Column
+from ensembench.data.new_rows import respelt
 from ensembench.data.reading.files import faults_of
 from ensembench.data.reading.whole import RawTable
 from ensembench.data.roles import Roles, group_codes, time_values
@@ -24,6 +25,8 @@ from ensembench.store.arrays import Array
 
 @dataclass(frozen=True)
 class FixedTest:
+    columns: list[Column]
+    """The training file's, with this file's texts after their own."""
     features: list[Array]
     rows: UsableRows
     groups: Array
@@ -41,34 +44,34 @@ def read_test(raw: RawTable, training: Training, roles: Roles, training_separato
         group=roles.group if roles.group in optional else None,
         time=roles.time if roles.time in optional else None,
     )
-    steering = tuple(
+    role_columns = tuple(
         column
-        for name, column in training.steering.items()
+        for name, column in training.role_columns.items()
         if name in (roles.target, roles.weight, roles.time)
     )
     with faults_of(raw.path):
-        positions = find_columns(steering + training.columns, present) | optional
+        positions = find_columns(role_columns + training.columns, present) | optional
         cells = {name: all_cells[position] for name, position in positions.items()}
         columns = respelt(
-            steering + training.columns, [cells], raw.separator, training_separator, raw.spelling
+            role_columns + training.columns, [cells], raw.separator, training_separator, raw.spelling
         )
-        by_name = {column.name: column for column in columns[: len(steering)]}
+        by_name = {column.name: column for column in columns[: len(role_columns)]}
         target = replace(training.rows.target, column=by_name[roles.target])
         # A test row without a time can still be scored.
-        rows = usable_rows(target, replace(roles, time=None), by_name, cells, None)
+        rows = usable_rows(target, replace(roles, time=None), by_name, cells, raw.rows, None)
         if roles.time is not None:
             rows = replace(rows, times=time_values(by_name[roles.time], rows.of(cells[roles.time])))
         if not len(rows.values):
             raise UserError(f"no row has a value of {roles.target!r} to be scored against.")
-        features, findings = converted(
-            columns[len(steering) :], {name: rows.of(own) for name, own in cells.items()}
+        columns, features, findings = converted(
+            columns[len(role_columns) :], {name: rows.of(own) for name, own in cells.items()}, rows.numbers
         )
         findings = [*raw.findings, *rows.findings, *findings, *_new_labels(training.rows, rows)]
     findings = [replace(finding, message=f"In the test file: {finding.message}") for finding in findings]
     repeats = _repeats_training(training, features)
     groups = np.arange(len(rows.values)) if rows.group_keys is None else group_codes(rows.group_keys)
     return FixedTest(
-        features, rows, groups, repeats, findings + _overlaps(training.rows, rows, roles, repeats)
+        columns, features, rows, groups, repeats, findings + _overlaps(training.rows, rows, roles, repeats)
     )
 
 
@@ -92,14 +95,15 @@ def _new_labels(training: UsableRows, test: UsableRows) -> list[Finding]:
 
 def _repeats_training(training: Training, features: list[Array]) -> Array | None:
     """Judged by features alone, so that the answer does not depend on the test labels."""
-    pattern, distinct = pd.factorize(copies.fingerprints(training.features, len(training.rows.values)))
-    match = pd.Index(distinct).get_indexer(copies.fingerprints(features, len(features[0])))
+    pattern, distinct = pd.factorize(copies.row_hashes(training.features, len(training.rows.values)))
+    match = pd.Index(distinct).get_indexer(copies.row_hashes(features, len(features[0])))
     repeats = match >= 0
     if repeats.any():
         example = np.unique(pattern, return_index=True)[1]
         found = match[repeats]
+        are_prose = [copies.is_prose(column) for column in training.columns for _ in column.features()]
         repeats[repeats] = copies.beyond_chance(
-            training.features, example[found], np.bincount(pattern)[found]
+            training.features, are_prose, example[found], np.bincount(pattern)[found]
         )
     return repeats if repeats.any() else None
 

@@ -40,4 +40,4 @@ def check_bytes(size: int) -> None:
 
 def check_line(size: int) -> None:
     if size >= LONGEST_LINE_BYTES:
-        raise UserError(f"a line is longer than {LONGEST_LINE_BYTES:,} bytes, which is the limit.")
+        raise UserError(f"a line is longer than {LONGEST_LINE_BYTES:,} characters, which is the limit.")

@@ -6,8 +6,7 @@ import numpy as np
 
 from ensembench.config.table import TableSettings
 from ensembench.config.wording import counted
-from ensembench.data.schema import RANDOM
-from ensembench.data.table import Finding, Table
+from ensembench.data.table import RANDOM, Finding, Table
 
 
 def with_noise(table: Table, settings: TableSettings, seed: int) -> Table:

@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from ensembench.config.table import TableSettings
 from ensembench.config.wording import counted, quoted
-from ensembench.data.cells.labels import finder
-from ensembench.data.cells.text import Cells, as_text, filled
+from ensembench.data.cells.arrays import Cells, as_text, filled
+from ensembench.data.cells.labels import Finder
 from ensembench.data.columns import Column, examples, parse
 from ensembench.data.download import Origin
+from ensembench.data.reading import weka
 from ensembench.data.reading.whole import RawTable
 from ensembench.errors import SettingError, suggest
 from ensembench.store.arrays import Array
@@ -25,21 +26,24 @@ class Roles:
     group: str | None
     time: str | None
     weight: str | None
+    fold: str | None
     drop: frozenset[str]
     keep: frozenset[str]
     categorical: frozenset[str]
+    text: frozenset[str] | None
+    """None where text is to be detected."""
     as_given: frozenset[str]
-    """What the user named in `keep` or `categorical`. Its values are taken as they are."""
+    """What the user named in `keep`, `categorical` or `text`. Its values are taken as they are."""
 
     def is_feature(self, name: str) -> bool:
-        if name in (self.group, self.weight):
+        if name in (self.group, self.weight, self.fold):
             return name in self.keep
         return name != self.target and name not in self.drop
 
 
 def find_roles(settings: TableSettings, origin: Origin, raw: RawTable) -> Roles:
     names = list(raw.columns)
-    find = finder(names)
+    find = Finder(names).name
 
     def one(place: str, name: str) -> str:
         position = find(name.strip())
@@ -51,10 +55,10 @@ def find_roles(settings: TableSettings, origin: Origin, raw: RawTable) -> Roles:
         return names[position]
 
     def optional(place: str) -> str | None:
-        return None if (name := getattr(settings, place)) is None else one(place, name)
+        return one(place, name) if (name := getattr(settings, place)) else None
 
     def several(place: str) -> frozenset[str]:
-        return frozenset(one(place, name) for name in getattr(settings, place))
+        return frozenset(one(place, name) for name in getattr(settings, place) or ())
 
     if (target := settings.target or origin.target) is None:
         raise SettingError("target", f"name the column to predict. {raw.path} has {quoted(names, 30)}.")
@@ -63,19 +67,24 @@ def find_roles(settings: TableSettings, origin: Origin, raw: RawTable) -> Roles:
         one("target", target),
         optional("group"),
         optional("time"),
-        optional("weight"),
-        drop=several("drop") | (frozenset(origin.ignored) - keep),
+        optional("weight") or (weka.WEIGHT if weka.WEIGHT in set(names) - several("drop") else None),
+        optional("fold"),
+        drop=several("drop") | (frozenset(origin.ignored) - keep - several("text")),
         keep=keep,
         categorical=several("categorical") | raw.categories,
-        as_given=keep | several("categorical"),
+        text=None if settings.text is None else several("text"),
+        as_given=keep | several("categorical") | several("text"),
     )
-    for place in ("group", "time", "weight"):
+    for place in ("group", "time", "weight", "fold"):
         if getattr(roles, place) == roles.target:
             raise SettingError(place, f"{roles.target!r} is the target, so it cannot be the {place} as well.")
     if roles.target in several("drop"):
         raise SettingError("drop", f"{roles.target!r} is the target, so it cannot be left out.")
-    if both := sorted(roles.keep & roles.drop):
-        raise SettingError("keep", f"{quoted(both)} cannot be in both `keep` and `drop`.")
+    if roles.target in several("text"):
+        raise SettingError("text", f"{roles.target!r} is the target, so it cannot be a feature as well.")
+    for first, second in (("keep", "drop"), ("text", "drop"), ("text", "categorical")):
+        if both := sorted(several(first) & several(second)):
+            raise SettingError(first, f"{quoted(both)} cannot be in both `{first}` and `{second}`.")
     return roles
 
 

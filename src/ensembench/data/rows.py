@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ensembench.config.wording import counted
-from ensembench.data.cells.text import Cells
+from ensembench.data.cells.arrays import Cells
 from ensembench.data.columns import Column
 from ensembench.data.roles import Roles, group_keys, time_values, weight_values
 from ensembench.data.table import Finding
@@ -18,6 +18,8 @@ from ensembench.store.arrays import Array
 class UsableRows:
     used: Array
     """For each row of the file, whether it is used. The other fields hold the used rows only."""
+    numbers: Array
+    """Each row's position among the records of its file."""
     target: Target
     values: Array
     weights: Array | None
@@ -34,6 +36,7 @@ def usable_rows(
     roles: Roles,
     columns: Mapping[str, Column],
     cells: Mapping[str, Cells],
+    numbers: Array,
     fewest: int | None,
 ) -> UsableRows:
     """`fewest` is the number of rows that a class must have."""
@@ -56,6 +59,7 @@ def usable_rows(
             findings.append(Finding(name, kind, message, serious=bool(unusable.mean() > 0.2)))
     return UsableRows(
         used,
+        numbers[used],
         target,
         values[used],
         None if weights is None else weights[used],

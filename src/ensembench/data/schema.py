@@ -3,26 +3,28 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ensembench.config.wording import quoted
-from ensembench.data.cells.labels import loose_key, match_names
-from ensembench.data.cells.text import Cells, from_series
+from ensembench.data.cells.arrays import Cells, simplified
+from ensembench.data.cells.labels import PANDAS_BLANKS, loose_key, match_names
 from ensembench.data.columns import Column, convert
-from ensembench.data.table import Columns, Feature, Finding
+from ensembench.data.containers import is_one_row, is_table, named_columns, to_arrow
+from ensembench.data.table import RANDOM, Columns, Feature, Finding
 from ensembench.errors import UserError
 from ensembench.store.arrays import Array
 
-RANDOM = "random"
 BLOCK_CELLS = 1 << 16
+ValueType = Literal["text", "bool", "int", "float"]
 
 
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
-    """The columns that new rows must have."""
+    """The columns that new rows must have. A text column holds none of its texts."""
     dtype: str
     """float32 where that holds the training values exactly, else float64."""
     random_column: bool = False
@@ -31,22 +33,73 @@ class Schema:
     """The training file's. A new file with the same one is taken to have its decimal mark too."""
     encoding: str | None = None
     sheet: str | None = None
+    identifiers: tuple[str, ...] = ()
+    """The names of the columns that say whose a row is."""
+    label_type: ValueType | None = None
+    """The target's type, where the source declares one."""
 
-    def features(self) -> tuple[Feature, ...]:
-        own = tuple(feature for column in self.columns for feature in column.features())
+    def features(self, columns: Sequence[Column] | None = None) -> tuple[Feature, ...]:
+        """`columns` are the schema's own, with the texts of some rows."""
+        own = tuple(feature for column in columns or self.columns for feature in column.features())
         return (*own, Feature(RANDOM, RANDOM)) if self.random_column else own
 
 
-def to_values(schema: Schema, frame: pd.DataFrame) -> tuple[Columns, tuple[Finding, ...]]:
-    """New rows as the models take them, and what in them had to be treated as missing."""
-    positions = find_columns(schema.columns, [str(name).strip() for name in frame.columns])
-    cells = {name: from_series(frame.iloc[:, position]) for name, position in positions.items()}
-    features, findings = converted(schema.columns, cells)
-    if schema.random_column:
-        features.append(np.full(len(frame), 0.5))
-    values = np.empty((len(frame), len(features)), schema.dtype)
-    fill(values, features)
-    return Columns(values, schema.features()), tuple(findings)
+def to_values(schema: Schema, rows: Any) -> tuple[Columns, tuple[Finding, ...]]:
+    """New rows in any container as the models take them, and what had to be assumed of them."""
+    if isinstance(rows, pd.Series):
+        rows = rows.to_dict()
+    if is_one_row(rows):
+        return _one_row(schema, rows)
+    present = named_columns(rows) if is_table(rows) else _by_position(schema, rows)
+    positions = find_columns(schema.columns, [name for name, _ in present])
+    cells = {name: simplified(to_arrow(present[at][1])) for name, at in positions.items()}
+    columns, findings = from_cells(schema, schema.columns, cells)
+    return columns, findings + (_made_blank(schema, cells) if isinstance(rows, pd.DataFrame) else ())
+
+
+def _by_position(schema: Schema, rows: Any) -> list[tuple[str, Any]]:
+    names = [column.name for column in schema.columns]
+    matrix = rows.toarray() if hasattr(rows, "toarray") else rows
+    matrix = matrix if isinstance(matrix, np.ndarray) else np.array(matrix, object)
+    if matrix.ndim != 2 or matrix.shape[1] != len(names):
+        raise UserError(f"Give a table, a dict, or an array with these columns: {quoted(names, 30)}.")
+    return list(zip(names, np.asarray(matrix).T, strict=True))
+
+
+def _one_row(schema: Schema, row: Mapping[Any, Any]) -> tuple[Columns, tuple[Finding, ...]]:
+    """Arrow takes longer to start than plain Python takes to finish, so it gets only the unusual cells."""
+    if any(column.name not in row for column in schema.columns):
+        given = list(row.values())
+        positions = find_columns(schema.columns, [str(name).strip() for name in row])
+        row = {name: given[at] for name, at in positions.items()}
+    columns, values, findings = [], [], []
+    for column in schema.columns:
+        if (quick := column.quickly(row[column.name])) is None:
+            (column,), own, found = converted(
+                [column], {column.name: simplified(to_arrow([row[column.name]]))}
+            )
+            quick = column, [float(feature[0]) for feature in own]
+            findings += found
+        columns.append(quick[0])
+        values += quick[1]
+    largest = np.finfo(schema.dtype).max
+    matrix = np.array([values + [0.5] * schema.random_column], np.float64).clip(-largest, largest)
+    return Columns(matrix.astype(schema.dtype), schema.features(columns)), tuple(findings)
+
+
+def _made_blank(schema: Schema, cells: Mapping[str, Cells]) -> tuple[Finding, ...]:
+    return tuple(
+        Finding(
+            column.name,
+            "blank",
+            f"Column {column.name!r} has blanks, and the training rows had the category {quoted(lost)}, "
+            "which pandas reads as blank. Read the file with `keep_default_na=False` to tell them apart.",
+        )
+        for column in schema.columns
+        if column.kind == "category" and column.blank_level is None and cells[column.name].null_count
+        if (lost := sorted(PANDAS_BLANKS.intersection(column.levels)))
+        and not PANDAS_BLANKS.intersection(cells[column.name].unique().to_pylist())
+    )
 
 
 def find_columns(columns: Sequence[Column], present: Sequence[str]) -> dict[str, int]:
@@ -63,14 +116,29 @@ def find_columns(columns: Sequence[Column], present: Sequence[str]) -> dict[str,
     return positions
 
 
-def converted(columns: Sequence[Column], cells: Mapping[str, Cells]) -> tuple[list[Array], list[Finding]]:
-    """The values of each feature."""
+def from_cells(
+    schema: Schema, columns: Sequence[Column], cells: Mapping[str, Cells]
+) -> tuple[Columns, tuple[Finding, ...]]:
+    """`columns` are the schema's, in the spelling of these cells."""
+    columns, features, findings = converted(columns, cells)
+    if schema.random_column:
+        features.append(np.full(len(features[0]), 0.5))
+    values = np.empty((len(features[0]), len(features)), schema.dtype)
+    fill(values, features)
+    return Columns(values, schema.features(columns)), tuple(findings)
+
+
+def converted(
+    columns: Sequence[Column], cells: Mapping[str, Cells], rows: Array | None = None
+) -> tuple[list[Column], list[Array], list[Finding]]:
+    """The columns with the texts of these cells, and the values of each feature."""
+    columns = [column.with_texts(cells[column.name]) for column in columns]
     features, findings = [], []
     for column in columns:
-        values, found = convert(column, cells[column.name])
+        values, found = convert(column, cells[column.name], rows)
         features += column.expand(values)
         findings += found
-    return features, findings
+    return columns, features, findings
 
 
 def fill(values: Array, features: Sequence[Array], threads: int = 1) -> None:
@@ -87,4 +155,4 @@ def fill(values: Array, features: Sequence[Array], threads: int = 1) -> None:
             values[start : start + step] = block.T
 
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(copy, range(0, len(values), stretch)))
+        list((pool.map if threads > 1 else map)(copy, range(0, len(values), stretch)))

@@ -11,6 +11,8 @@ from ensembench.store.arrays import Array
 if TYPE_CHECKING:
     import pandas as pd
 
+RANDOM = "random"
+"""The name of the column that `random_column` adds."""
 UNSEEN = -1
 """The code of a category that only new rows have."""
 

@@ -9,9 +9,9 @@ from ensembench.config.base import IMBALANCED_SHARE, Task
 from ensembench.config.wording import counted, first_few, quoted
 from ensembench.data import limits
 from ensembench.data.cells import labels
-from ensembench.data.cells.text import Cells, as_text, filled, without_markers
-from ensembench.data.columns import Column, examples, parse
-from ensembench.data.table import Finding
+from ensembench.data.cells.arrays import Cells, as_text, filled, without_markers
+from ensembench.data.columns import Column, convert, examples, parse
+from ensembench.data.table import UNSEEN, Finding
 from ensembench.errors import SettingError
 from ensembench.store.arrays import Array
 
@@ -88,7 +88,7 @@ def _classes(column: Column, cells: Cells) -> tuple[str, ...]:
             f"column {column.name!r} has {distinct:,} distinct labels, and the limit is "
             f"{limits.MOST_CLASSES:,} classes. If it is a measurement, set `task: regression`.",
         )
-    return labels.levels(text, labels.exact_key)
+    return labels.levels(text, labels.class_key if column.kind == "number" else labels.exact_key)
 
 
 def target_values(target: Target, cells: Cells) -> tuple[Array, Target]:
@@ -103,15 +103,15 @@ def target_values(target: Target, cells: Cells) -> tuple[Array, Target]:
                 f"({examples(cells, unread)}). Mend or empty them, or set `task: classification`.",
             )
         _refuse_infinite(column, values)
-        return values.astype(np.float64), target
+        return convert(column, cells)[0].astype(np.float64), target
     text = _labels(column, cells)
-    codes = labels.codes(text, target.classes)
-    unseen = codes == labels.UNSEEN
+    codes = labels.Finder(target.classes).codes(text)
+    unseen = codes == UNSEEN
     if unseen.any():
         added = _classes(column, text.filter(unseen))
-        codes[unseen] = len(target.classes) + labels.codes(text.filter(unseen), added)
+        codes[unseen] = len(target.classes) + labels.Finder(added).codes(text.filter(unseen))
         target = replace(target, classes=target.classes + added)
-    return np.where(codes == labels.BLANK, np.nan, codes), target
+    return codes, target
 
 
 def _refuse_infinite(column: Column, values: Array) -> None:

@@ -1,37 +1,43 @@
 """Rows that are copies of one another, as opposed to rows that are alike by chance."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import scipy
 
+from ensembench.data.columns import Column
 from ensembench.store.arrays import Array
 
 CHANCE_PER_COPY = 0.25
 MOST_CHANCE_NEEDED = 0.5
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+PROSE_WORDS = 5
+HASHED_ROWS = 1 << 15
 
 
-def fingerprints(columns: Iterable[Array], rows: int) -> Array:
-    """A 64-bit hash of each row."""
-    hashes, bits = np.zeros(rows, np.uint64), np.empty(rows)
-    for column in columns:
-        np.add(column, 0.0, out=bits, dtype=np.float64)  # Adding zero makes -0.0 and 0.0 alike.
-        if column.dtype.kind == "f":
-            bits[np.isnan(bits)] = np.nan
-        hashes ^= bits.view(np.uint64)
-        hashes ^= hashes >> np.uint64(32)
-        hashes *= _MIXER
+def row_hashes(columns: Sequence[Array], rows: int) -> Array:
+    """A 64-bit hash of each row, whatever type holds its numbers."""
+    hashes = np.zeros(rows, np.uint64)
+    for start in range(0, rows if columns else 0, HASHED_ROWS):
+        block = np.array([column[start : start + HASHED_ROWS] for column in columns], np.float64)
+        block += 0.0  # Makes -0.0 and 0.0 alike.
+        block[np.isnan(block)] = np.nan
+        frame = pd.DataFrame(block.T, copy=False)
+        hashes[start : start + HASHED_ROWS] = pd.util.hash_pandas_object(frame, index=False)
     return hashes
 
 
-def with_column(hashes: Array, column: Array) -> Array:
-    """The hashes of the same rows with one more column."""
-    return hashes + fingerprints([column], len(column)) * _MIXER
+def with_target(hashes: Array, target: Array) -> Array:
+    return pd.util.hash_pandas_object(pd.DataFrame({0: hashes, 1: target}), index=False).to_numpy()
 
 
-def copy_codes(columns: Sequence[Array], hashes: Array) -> Array | None:
+def is_prose(column: Column) -> bool:
+    """Whether it holds texts so long that two are seldom equal by chance."""
+    sample = column.levels[:: 1 + len(column.levels) // 100]
+    return column.kind == "text" and sum(text.count(" ") + 1 for text in sample) > PROSE_WORDS * len(sample)
+
+
+def copy_codes(columns: Sequence[Array], are_prose: Sequence[bool], hashes: Array) -> Array | None:
     """A code for each row that its copies share. None when no row has a copy."""
     ordered = np.sort(hashes)
     repeated = np.flatnonzero(pd.Index(hashes).isin(ordered[1:][ordered[1:] == ordered[:-1]]))
@@ -40,7 +46,7 @@ def copy_codes(columns: Sequence[Array], hashes: Array) -> Array | None:
     _, first, pattern, counts = np.unique(
         hashes[repeated], return_index=True, return_inverse=True, return_counts=True
     )
-    is_copy = beyond_chance(columns, repeated[first], counts)[pattern]
+    is_copy = beyond_chance(columns, are_prose, repeated[first], counts)[pattern]
     if not is_copy.any():
         return None
     original = np.arange(len(hashes))
@@ -48,7 +54,9 @@ def copy_codes(columns: Sequence[Array], hashes: Array) -> Array | None:
     return (np.cumsum(original == np.arange(len(hashes))) - 1)[original]
 
 
-def beyond_chance(columns: Sequence[Array], examples: Array, counts: Array) -> Array:
+def beyond_chance(
+    columns: Sequence[Array], are_prose: Sequence[bool], examples: Array, counts: Array
+) -> Array:
     """Whether each example row, which occurs `counts` times, repeats more than its values would by nature.
 
     With independent columns, a row is expected as often as the product of its values' frequencies says.
@@ -56,11 +64,11 @@ def beyond_chance(columns: Sequence[Array], examples: Array, counts: Array) -> A
     rows = len(columns[0])
     needed = np.minimum(CHANCE_PER_COPY * np.maximum(counts - 1, 1), MOST_CHANCE_NEEDED)
     expected = np.full(len(examples), float(rows))
-    for column in columns:
+    for column, prose in zip(columns, are_prose, strict=True):
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
         alike = np.bincount(codes)[codes[examples]]
         # A measurement's value is frequent only through the copies themselves, which must not vouch for it.
-        is_measured = len(distinct) > max(30, rows / 20) and np.any(distinct % 1 > 0)
+        is_measured = len(distinct) > max(30, rows / 20) and (prose or np.any(distinct % 1 > 0))
         expected *= (alike - counts * is_measured) / rows
         if np.all(expected < needed):
             break

@@ -22,7 +22,7 @@ NEAR_PERFECT_ERROR = {"classification": 0.08, "regression": 0.02}
 
 
 @dataclass(frozen=True)
-class Probe:
+class Sample:
     """A sample of distinct rows to screen columns on, in random order so that ties tell nothing."""
 
     target: Target
@@ -33,30 +33,30 @@ class Probe:
     guessing_error: float
 
 
-def make_probe(target: Target, values: Array, distinct_rows: Array) -> Probe:
+def draw_sample(target: Target, values: Array, distinct_rows: Array) -> Sample:
     rows = np.random.default_rng(0).permutation(distinct_rows)
     if target.task == "regression":
         rows = rows[:SAMPLE_ROWS]
         ranks = pd.Series(values[rows]).rank().to_numpy()
-        return Probe(target, values, rows, ranks, 2 * ranks.var())
+        return Sample(target, values, rows, ranks, 2 * ranks.var())
     # Equally many of each class where the table is large, or a rare class would be missed altogether.
     if len(rows) > SAMPLE_ROWS:
         labels = values[rows]
         rows = rows[np.arange(len(rows)) * np.bincount(labels)[labels] / len(rows) < _per_class(target)]
     shares = np.bincount(values[rows]) / len(rows)
-    return Probe(target, values, rows, values[rows], 1 - float(shares @ shares))
+    return Sample(target, values, rows, values[rows], 1 - float(shares @ shares))
 
 
 def _per_class(target: Target) -> int:
     return max(20, SAMPLE_ROWS // len(target.classes))
 
 
-def check_column(probe: Probe, column: Column, values: Array, may_stop: bool) -> Finding | None:
+def check_column(sample: Sample, column: Column, values: Array, may_stop: bool) -> Finding | None:
     """Stop at a column that is the target in disguise, and name one that alone all but predicts it."""
-    name, target = column.name, probe.target.column.name
-    sample = values[probe.rows]
-    is_measured = column.kind != "category" and probe.target.task == "regression"
-    sample_then_all = ((sample, probe.values[probe.rows]), (values, probe.values))
+    name, target = column.name, sample.target.column.name
+    sampled = values[sample.rows]
+    is_measured = column.kind in ("number", "date") and sample.target.task == "regression"
+    sample_then_all = ((sampled, sample.values[sample.rows]), (values, sample.values))
     if all(_repeats(own, answers, is_measured) for own, answers in sample_then_all):
         message = f"column {name!r} repeats the target {target!r} under other labels or units"
         if may_stop:
@@ -71,7 +71,7 @@ def check_column(probe: Probe, column: Column, values: Array, may_stop: bool) ->
             f"{capitalised(message)}. It is kept, so scores are near perfect.",
             serious=True,
         )
-    if len(sample) >= FEWEST_ROWS_TO_JUDGE and _predicts(probe, sample):
+    if len(sampled) >= FEWEST_ROWS_TO_JUDGE and _predicts(sample, sampled):
         message = (
             f"Column {name!r} alone predicts {target!r} almost perfectly. It is used; if it is not known "
             "before the target is, the scores are inflated, and `drop` should name it."
@@ -80,34 +80,34 @@ def check_column(probe: Probe, column: Column, values: Array, may_stop: bool) ->
     return None
 
 
-def check_sums(probe: Probe, parsed: Mapping[Column, Array]) -> list[Finding]:
+def check_sums(sample: Sample, parsed: Mapping[Column, Array]) -> list[Finding]:
     """Name columns that add up to a numeric target, as casual and registered riders do to all riders."""
-    samples = {column.name: own[probe.rows] for column, own in parsed.items() if column.kind == "number"}
+    samples = {column.name: own[sample.rows] for column, own in parsed.items() if column.kind == "number"}
     samples = {
         name: own for name, own in samples.items() if not np.isnan(own).any() and own.min() < own.max()
     }
-    if probe.target.task != "regression" or not 2 <= len(samples) <= min(MOST_SUMMED, len(probe.rows) / 4):
+    if sample.target.task != "regression" or not 2 <= len(samples) <= min(MOST_SUMMED, len(sample.rows) / 4):
         return []
     x = np.column_stack([_standardised(own) for own in samples.values()])
-    y = _standardised(probe.values[probe.rows])
+    y = _standardised(sample.values[sample.rows])
     weights = np.linalg.lstsq(x, y)[0]
     if not y.any() or np.mean((x @ weights - y) ** 2) > 1e-10:
         return []
     names = [name for name, weight in zip(samples, weights, strict=True) if abs(weight) > 1e-4]
     message = (
-        f"The target {probe.target.column.name!r} is exactly a weighted sum of {quoted(names)}. They are "
+        f"The target {sample.target.column.name!r} is exactly a weighted sum of {quoted(names)}. They are "
         "used; if they are not known before the target is, scores are inflated, and `drop` should name them."
     )
     return [Finding(names[0], "possible_leak", message, serious=True)]
 
 
-def _predicts(probe: Probe, sample: Array) -> bool:
-    steps = np.diff(probe.answers[np.argsort(sample, kind="stable")])
-    if probe.target.task == "regression":
+def _predicts(sample: Sample, sampled: Array) -> bool:
+    steps = np.diff(sample.answers[np.argsort(sampled, kind="stable")])
+    if sample.target.task == "regression":
         error = np.mean(steps**2)
     else:  # Even a perfect column changes class once between each two classes.
-        error = (np.count_nonzero(steps) - len(probe.target.classes) + 1) / len(steps)
-    return bool(error < NEAR_PERFECT_ERROR[probe.target.task] * probe.guessing_error)
+        error = (np.count_nonzero(steps) - len(sample.target.classes) + 1) / len(steps)
+    return bool(error < NEAR_PERFECT_ERROR[sample.target.task] * sample.guessing_error)
 
 
 def _repeats(values: Array, target: Array, is_measured: bool) -> bool:

@@ -8,16 +8,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensembench.data.cells.text import Cells, folded, matches
+from ensembench.data.cells.arrays import Cells, filled, folded, is_string, matches, seconds_of
 from ensembench.errors import SettingError
 from ensembench.store.arrays import Array
 
 DAY = 86_400
 SERIAL_DAY_OF_1970 = 25_569
+POSIX_LAST_YEAR = 2068
+LAST_BIRTH_YEAR = 2030
+"""Fixed, so that what a file means does not depend on the day that it is read."""
+_BIRTH_NAME = re.compile(r"(?i)birth|born|(^|[\W_])(dob|bday)($|[\W_])|geburt|naissance|nacimiento")
 _DATE_NAME = re.compile(
     r"(?i:(^|[\W_])(date|datum|fecha|datetime|timestamp)($|[\W_])|[_ ](at|on)$)|[a-z]Date"
 )
 _CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?( ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?))?"
+_ZONE = r"(?P<clock>:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)\s*$"
 _THEN_CLOCK = rf"((T|,? +){_CLOCK})?$"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
 _DAY_OF_MONTH = r"\d{1,2}(st|nd|rd|th|\.)?"
@@ -50,12 +55,69 @@ def part(seconds: Array, name: str) -> Array:
     return values
 
 
-def from_timestamps(cells: Cells) -> Array:
-    return cells.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
+def from_timestamps(cells: Cells, zone: str | None) -> Array:
+    """Seconds as `parse` gives them."""
+    if getattr(cells.type, "tz", None) is None:
+        return _localised(seconds_of(cells), zone)
+    return seconds_of(cells if zone else pa.array(cells.to_pandas().dt.tz_localize(None)))
+
+
+def _localised(seconds: Array, zone: str | None) -> Array:
+    if zone in (None, "UTC"):
+        return seconds
+    clock = pd.DatetimeIndex(np.rint(seconds * 1e6).astype("datetime64[us]"))
+    moments = clock.tz_localize(zone, ambiguous=np.ones(len(clock), bool), nonexistent="shift_forward")
+    return seconds_of(pa.array(moments))
+
+
+def has_zone(cells: Cells) -> Array:
+    return (
+        matches(cells, _ZONE) if is_string(cells) else filled(cells) & bool(getattr(cells.type, "tz", None))
+    )
+
+
+def zone_of(cells: Cells) -> str | None:
+    """The zone that the column declares, or the offset of its last cell that has one."""
+    if not is_string(cells):
+        return getattr(cells.type, "tz", None)
+    zones = pc.struct_field(pc.extract_regex(cells.drop_null()[-1000:], _ZONE), "zone").drop_null()
+    if not len(zones):
+        return None
+    digits = (zone := zones[-1].as_py())[1:].replace(":", "").ljust(4, "0")
+    return f"{zone[0]}{digits[:2]}:{digits[2:]}" if digits.isdigit() and int(digits) else "UTC"
+
+
+def has_short_year(text: Cells) -> Array:
+    return matches(text, r"\d[-/. ]?[A-Za-z]{3}|[A-Za-z]{3}\.? \d|\d[-/.]\d+[-/.]\d") & ~matches(
+        text, r"^[^:]*\d{4}"
+    )
+
+
+def years_of(seconds: Array) -> Array:
+    return _whole(seconds[~np.isnan(seconds)], "Y").astype(int) + 1970
+
+
+def last_year(seconds: Array, are_short: bool, name: str) -> int:
+    """The end of the hundred years that two digits stand for: as far as can be from the column's years."""
+    years = np.unique(years_of(seconds))
+    latest = LAST_BIRTH_YEAR if is_named_as_birth(name) else POSIX_LAST_YEAR
+    if not len(years):
+        return latest
+    if not are_short:
+        return int(np.clip(np.median(years) + 50, 2000, latest))
+    digits = np.unique(years % 100)
+    gaps = np.diff(digits, append=digits[0] + 100)
+    if gaps.max() < 10:
+        return latest
+    return int(latest - (latest - digits[gaps.argmax()]) % 100 + gaps.max() // 2)
 
 
 def is_named_as_date(name: str) -> bool:
     return bool(_DATE_NAME.search(name))
+
+
+def is_named_as_birth(name: str) -> bool:
+    return bool(_BIRTH_NAME.search(name))
 
 
 def from_numbers(values: Array) -> Array:
@@ -78,8 +140,15 @@ def _within(values: Array, low: float, high: float) -> Array:
     return (low <= values) & (values <= high)
 
 
-def parse(text: Cells, day_first: bool | None) -> Array:
-    """Seconds since 1970 in UTC, NaN for other cells. `day_first` decides only what a cell leaves open."""
+def parse(
+    text: Cells, day_first: bool | None, zone: str | None = "UTC", last_year: int = POSIX_LAST_YEAR
+) -> Array:
+    """Seconds since 1970 in UTC, NaN for other cells. The arguments decide only what a cell leaves open.
+
+    With no `zone`, the cells' own zones are ignored too.
+    """
+    if zone is None:
+        text = pc.replace_substring_regex(text, _ZONE, r"\1")
     text = pc.replace_substring_regex(folded(text), rf"^({_CLOCK})$", r"1970-01-01 \1")
     if matches(text, "Q").any():
         for quarter, month in enumerate(("01", "04", "07", "10"), 1):
@@ -89,7 +158,10 @@ def parse(text: Cells, day_first: bool | None) -> Array:
     seconds[year_last] = _seconds(_year_first(text.filter(year_last), day_first))
     others = matches(text, f"{_YEAR_FIRST}|{_WITH_MONTH_NAME}")
     seconds[others] = _seconds(text.filter(others))
-    return seconds
+    short = has_short_year(text) & ~np.isnan(seconds)
+    centuries, months = (last_year - years_of(seconds[short])) // 100, _whole(seconds[short], "M")
+    seconds[short] += ((months + 1200 * centuries).astype("datetime64[s]") - months).astype(np.int64)
+    return seconds if zone in (None, "UTC") else np.where(has_zone(text), seconds, _localised(seconds, zone))
 
 
 def order_votes(text: Cells) -> tuple[int, int]:
@@ -118,8 +190,7 @@ def _year_first(text: Cells, day_first: bool | None) -> Cells:
             f"{text[int(np.argmax(undecided))].as_py()} can be read with the day or the month first, and the "
             "other dates do not settle it. Set `day_first` to true or false, or write dates like 2024-01-31.",
         )
-    # Two-digit years run from 1969 to 2068, as in POSIX.
-    text = pc.replace_substring_regex(text, r"^(\d+\D\d+\D)(69|[7-9]\d)\b", r"\119\2")
+    # Any century will do here, as `parse` moves the date to the right one.
     text = pc.replace_substring_regex(text, r"^(\d+\D\d+\D)(\d\d)\b", r"\120\2")
     return pc.if_else(
         has_day_first | (undecided & bool(day_first)),
@@ -135,5 +206,5 @@ def _seconds(text: Cells) -> Array:
     for chosen, layout in ((~wordy, "ISO8601"), (wordy, "mixed")):
         cells = text.filter(chosen).to_numpy(zero_copy_only=False)
         stamps = pd.to_datetime(cells, format=layout, errors="coerce", utc=True, cache=False)
-        seconds[chosen] = from_timestamps(pa.array(stamps.as_unit("us")))
+        seconds[chosen] = seconds_of(pa.array(stamps.as_unit("us")))
     return seconds

@@ -4,7 +4,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensembench.data.cells.text import NO_TEXT, Cells, filled, folded, matches, without_markers
+from ensembench.data.cells.arrays import (
+    NO_TEXT,
+    Cells,
+    filled,
+    flags,
+    folded,
+    is_string,
+    matches,
+    without_markers,
+)
 from ensembench.errors import SettingError
 from ensembench.store.arrays import Array
 
@@ -18,6 +27,8 @@ _REWRITES = (
     (r"^([^-]+)-$", r"-\1"),
     (r"^([+-]) ", r"\1"),
     ("∞", "inf"),
+    ("(?i)^true$", "1"),
+    ("(?i)^false$", "0"),
 )
 
 
@@ -27,7 +38,7 @@ def _pattern(mark: str) -> str:
     return rf"(?i)^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)$"
 
 
-def parse(text: Cells, decimal: str | None, unit: str = "") -> Array:
+def parse(text: Cells, decimal: str | None, unit: str = "", as_fractions: bool = False) -> Array:
     """The numbers, NaN for other cells. `decimal` decides only for cells that both marks would fit."""
     bare = _bare(text, unit)
     if decimal is None and (ambiguous := matches(bare, _AMBIGUOUS)).any():
@@ -43,7 +54,19 @@ def parse(text: Cells, decimal: str | None, unit: str = "") -> Array:
         fits = matches(bare, _pattern(mark)) & np.isnan(values)
         digits = pc.replace_substring_regex(bare.filter(fits), f"[{_OTHER_MARK[mark]} '’]", "")
         values[fits] = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
-    return values
+    return np.where(has_percent_sign(text), as_fraction(values), values) if as_fractions else values
+
+
+def has_percent_sign(cells: Cells) -> Array:
+    if not is_string(cells):
+        return np.zeros(len(cells), bool)
+    return flags(pc.match_substring(cells, "%")) | flags(pc.ends_with(cells, "％"))
+
+
+def as_fraction(percentages: Array) -> Array:
+    """42.1 gives the very float that 0.421 is read as, which plain division can miss."""
+    with np.errstate(over="ignore"):
+        return np.round(percentages.astype(np.float64) * 1e10) / 1e12
 
 
 def parse_plain(text: Cells, decimal: str | None) -> Cells | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ensembench.data.cells import dates, numbers
-from ensembench.data.cells.text import Cells, is_text
+from ensembench.data.cells.arrays import Cells, is_string
 from ensembench.store.arrays import Array
 
 
@@ -24,9 +24,9 @@ class Spelling:
 def votes(cells: Cells, kind: str, unit: str = "") -> Array:
     """Cells that show a decimal point, a decimal comma, the day first and the month first. Votes add up."""
     counts = np.zeros(4, np.int64)
-    if is_text(cells) and kind == "number":
+    if is_string(cells) and kind == "number":
         counts[:2] = numbers.mark_votes(cells, unit)
-    elif is_text(cells) and kind == "date":
+    elif is_string(cells) and kind == "date":
         counts[2:] = dates.order_votes(cells)
     return counts
 

@@ -2,191 +2,167 @@
 
 import csv
 import re
-from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
-from inspect import GEN_CLOSED, getgeneratorstate
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from ensembench.data import limits
-from ensembench.data.cells.text import TEXT
-from ensembench.data.reading import layout
-from ensembench.data.reading.decoding import WINDOWS, text_of
-from ensembench.data.reading.stream import Batch, Request, Stream, batch_rows
+from ensembench.data.cells.arrays import TEXT
+from ensembench.data.reading import margins
+from ensembench.data.reading.stream import WINDOWS, Batch, ReadOptions, Stream, lines_of, open_text
 from ensembench.data.table import Finding
 from ensembench.errors import UserError
 
 SEPARATORS = ",;\t|"
-DIALECT_SAMPLE_CHARACTERS = 20_000
+HEAD_CHARACTERS = 1 << 20
 BLOCK_CHARACTERS = 2 << 20
-MOST_LINES_IN_CELL = 1000
+_END = "\x03"
+"""Fills a row after each block. If that row does not come back, the block ended within quotes."""
 
-csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE_BYTES))
-
-
-@dataclass(frozen=True)
-class _Body:
-    path: Path
-    encoding: str
-    separator: str
-    skipped_lines: int
-    width: int
+csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.LONGEST_LINE_BYTES))
 
 
-def read(path: Path, encoding: str, request: Request) -> Stream:
-    with text_of(path, encoding) as file:
-        lines = list(islice(_lines(file), layout.HEAD_ROWS))
-    separator = request.separator or _separator(lines, request)
-    with text_of(path, encoding) as file:
-        head = list(islice(_records(file, separator), layout.HEAD_ROWS))
-    header = layout.find_header([row for _, row in head], request.names)
-    limits.check_shape(0, len(header.names))
-    findings = header.findings
-    if encoding == WINDOWS and request.encoding is None:
+def read(path: Path, encoding: str, options: ReadOptions) -> Stream:
+    lines: list[str] = []
+    with open_text(path, encoding) as file:
+        for line in islice(lines_of(file), margins.HEAD_ROWS):
+            lines.append(line)
+            if sum(map(len, lines)) > HEAD_CHARACTERS:
+                break
+    separator = options.separator or _separator(lines, options)
+    ends, rows = _head(lines, separator)
+    header = margins.find_header(rows, options)
+    if encoding == WINDOWS and options.encoding is None:
         message = (
             "The file is not Unicode, and was read as Windows-1252. If names look wrong, set `encoding`."
         )
-        findings.append(Finding("", "encoding", message))
-    body = _Body(path, encoding, separator, head[header.body - 1][0], len(header.names))
-    # Arrow would keep the quotes of a cell that has a space before them.
+        header.findings.append(Finding("", "encoding", message))
     is_padded = separator == " " or any(f'{separator} "' in line for line in lines)
-    batches = layout.data_rows(_forgiving(body, 0) if is_padded else _quick(body), header.names, findings)
-    return Stream(header.names, batches, separator, is_laid_out=True, findings=findings)
+    batches = _batches(path, encoding, separator, ends[header.body - 1], len(header.names), is_padded)
+    records = margins.records(batches, header.names)
+    return Stream(header.names, records, separator, is_laid_out=True, findings=header.findings)
 
 
-def _separator(lines: list[str], request: Request) -> str:
-    if lines and lines[0].lstrip('"').lower().startswith("sep="):
-        return lines[0].lstrip('"')[4]
-    marks = dict.fromkeys(SEPARATORS + (request.usual_separator or ""))
-    candidates = [mark for mark in marks if 2 * sum(mark in line for line in lines) > _count_filled(lines)]
-    if len(candidates) > 1:
-        known = {mark: _known_names(lines, mark, request) for mark in candidates}
-        candidates = [mark for mark in candidates if known[mark] == max(known.values())]
-    if candidates == [","] and _is_one_column(lines):
-        return ";"
-    if not candidates:
-        return max(", ", key=lambda mark: _known_names(lines, mark, request))
-    if len(candidates) == 1:
-        return candidates[0]
-    sample = "".join(lines[: max(3, DIALECT_SAMPLE_CHARACTERS // max(map(len, lines)))])
-    import clevercsv  # Here, since it is slow to import and few files leave a choice.
-
-    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-    return str(dialect.delimiter) if dialect and dialect.delimiter else candidates[0]
-
-
-def _is_one_column(lines: list[str]) -> bool:
-    """Whether the commas are decimal marks: a name without one, above nothing but numbers."""
-    return "," not in lines[0] and all(re.fullmatch(r"[-+]?\d*(,\d+)?\s*", line) for line in lines[1:])
-
-
-def _count_filled(lines: list[str]) -> int:
-    return sum(bool(line.strip()) for line in lines)
-
-
-def _known_names(lines: list[str], separator: str, request: Request) -> int:
-    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    return layout.find_header(rows, request.names).known
-
-
-def _lines(file: TextIO) -> Generator[str, None, None]:
-    while line := file.readline(limits.LONGEST_LINE_BYTES):
-        limits.check_line(len(line))
-        yield line
-
-
-def _records(file: TextIO, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row, with the number of the line that it ends on."""
-    lines = _lines(file)
+def _head(lines: list[str], separator: str) -> tuple[list[int], list[list[str]]]:
+    """The line that each row ends on, and the rows."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    ends, rows = [], []
     for row in reader:
-        # The reader runs into the file's end within a row only if that row has an open quote.
-        if getgeneratorstate(lines) == GEN_CLOSED:
-            start = reader.line_num - max(len(row[-1].splitlines()) - 1, 0)
-            raise UserError(f'the quote (") that opens on line {start:,} is never closed.')
-        yield reader.line_num, row
+        limits.check_shape(0, 0 if separator == " " else len(row))
+        ends.append(reader.line_num)
+        rows.append(row[: limits.MOST_COLUMNS + 1])
+    return ends, rows
 
 
-def _quick(body: _Body) -> Iterator[Batch]:
-    """Arrow's parser, for as long as quotes pair up and every row has the header's length.
+def _separator(lines: list[str], options: ReadOptions) -> str:
+    """The one that gives a header with the most expected names, and the most rows of its length."""
+    if lines and (stated := re.match(r'(?i)"?sep=(.)', lines[0])):
+        return stated[1]
 
-    It is given one block at a time: its own streaming reader reads ahead on a thread, which aborts
-    the process if Python exits before the file's end.
-    """
-    size = max(BLOCK_CHARACTERS, 4096 * body.width)
-    rows = 0
-    with text_of(body.path, body.encoding) as file:
-        lines = _lines(file)
-        for _ in range(body.skipped_lines):
+    def fit(separator: str) -> tuple[int, bool, bool, int]:
+        rows = _head(lines, separator)[1]
+        header = margins.find_header(rows, options)
+        width = len(header.names)
+        return header.known, separator != " ", width > 1, sum(len(row) == width for row in rows)
+
+    # A semicolon is tried even where there is none, for a single column with decimal commas.
+    others = (mark for mark in SEPARATORS + (options.usual_separator or "") + " " if mark in "".join(lines))
+    return max(dict.fromkeys([",", ";", *others]), key=fit)
+
+
+def _batches(
+    path: Path, encoding: str, separator: str, lines_before: int, width: int, is_padded: bool
+) -> Iterator[Batch]:
+    """Arrow gets a block at a time: its own streaming reader aborts the process if Python exits early."""
+    size = max(BLOCK_CHARACTERS, 4096 * width)
+    mark, characters = re.escape(separator), 0
+    with open_text(path, encoding) as file:
+        lines = lines_of(file)
+        for _ in range(lines_before):
             next(lines)
-        while block := file.read(size):
-            block = _completed(block, lines)
-            batch = parse_block(block, [TEXT] * body.width, body.separator) if block else None
-            if batch is None:
-                yield from _forgiving(body, rows)
-                return
-            rows += len(batch[0])
-            yield batch
+        block = ""
+        while more := file.read(size):
+            block += more + next(lines, "")
+            limits.check_bytes(characters := characters + len(more))
+            if is_padded:  # Arrow would keep the quotes of a cell that has a space before them.
+                block = re.sub(r"(?m)^ +| +(?= |$)" if separator == " " else f'(?<={mark}) +(?=")', "", block)
+            if (batch := _parse(block, separator, width, lines_before)) is not None:
+                yield batch
+                lines_before, block = lines_before + block.count("\n"), ""
+            elif len(block) > size + limits.LONGEST_LINE_BYTES:
+                break
+        if block:
+            ends = [0, *_head(block.rstrip().split("\n"), separator)[0]]
+            raise UserError(
+                f'the quote (") that opens on line {lines_before + ends[-2] + 1:,} is never closed.'
+            )
 
 
-def _completed(block: str, lines: Iterator[str]) -> str:
-    """The block with the rest of its last row. Empty if a quote stays open."""
-    quotes = block.count('"') if '"' in block else 0
-    rest = []
-    for line in islice(lines, MOST_LINES_IN_CELL):
-        rest.append(line)
-        quotes += line.count('"')
-        if quotes % 2 == 0:
-            break
-    return "" if quotes % 2 else "".join([block, *rest])
-
-
-def parse_block(
-    block: str, types: Sequence[pa.DataType], separator: str, blanks: Sequence[str] = ("",)
-) -> Batch | None:
-    """None where a row does not fit the types."""
-    names = [str(number) for number in range(len(types))]
-    content = pa.BufferOutputStream()
-    content.write(block.encode())
-    try:
-        table = pyarrow.csv.read_csv(
-            content.getvalue(),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=4 * len(block) + 1, column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in block),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict(zip(names, types, strict=True)),
-                null_values=blanks,
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        )
-    except pa.ArrowInvalid:
+def _parse(block: str, separator: str, width: int, lines_before: int) -> Batch | None:
+    """The block's rows, with short ones filled. None if it ends within quotes."""
+    ragged: list[pyarrow.csv.InvalidRow] = []
+    batch = parse_block(
+        f"{block}\n{separator.join([_END] * width)}", [TEXT] * width, separator, ragged=ragged
+    )
+    if not len(batch[0]) or batch[0][-1].as_py() != _END:
         return None
+    batch = [cells[:-1] for cells in batch]
+    if not ragged:
+        return batch
+    rows = {}
+    for row in ragged:
+        limits.check_shape(0, row.actual_columns)
+        if not row.text.strip() or row.text.startswith(("# ", "```")):
+            continue
+        cells = next(csv.reader([row.text], delimiter=separator))
+        if any(map(str.strip, cells[width:])):
+            line = lines_before + f"\n{block}".partition(f"\n{row.text}")[0].count("\n") + 1
+            raise UserError(
+                f"line {line:,} has {len(cells)} cells, but the header has {width}. Put quotes around a cell "
+                f"that holds {separator!r}, name every column, or set `separator`."
+            )
+        rows[row.number] = [cell or None for cell in cells[:width]] + [None] * (width - len(cells))
+    numbers = np.arange(1, len(batch[0]) + len(ragged) + 1)
+    order = np.argsort([*np.setdiff1d(numbers, [row.number for row in ragged]), *rows])
     return [
-        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+        pa.concat_arrays([cells, pa.array([row[at] for row in rows.values()], TEXT)]).take(order)
+        for at, cells in enumerate(batch)
     ]
 
 
-def _forgiving(body: _Body, rows_read: int) -> Iterator[Batch]:
-    """Python's parser, which can fill short rows and name the line of a fault."""
-    with text_of(body.path, body.encoding) as file:
-        records = (record for record in _records(file, body.separator) if record[0] > body.skipped_lines)
-        unread = islice((record for record in records if record[1]), rows_read, None)
-        rows = (_fitted(row, line, body) for line, row in unread)
-        while chunk := list(islice(rows, batch_rows(body.width))):
-            yield [pa.array([cell or None for cell in column], TEXT) for column in zip(*chunk, strict=True)]
+def parse_block(
+    block: str,
+    types: Sequence[pa.DataType],
+    separator: str,
+    blanks: Sequence[str] = ("",),
+    ragged: list[pyarrow.csv.InvalidRow] | None = None,
+) -> Batch:
+    """Rows of another length go into `ragged`, or are an error without it."""
 
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        if ragged is None:
+            return "error"
+        ragged.append(row)
+        return "skip"
 
-def _fitted(row: list[str], line: int, body: _Body) -> list[str]:
-    if len(row) != body.width and row[0].startswith(("# ", "```")):
-        return [""] * body.width
-    if any(cell.strip() for cell in row[body.width :]):
-        raise UserError(
-            f"line {line:,} has {len(row)} cells, but the header has {body.width}. Put quotes around a cell "
-            f"that holds {body.separator!r}, name every column, or set `separator`."
-        )
-    return row[: body.width] + [""] * (body.width - len(row))
+    names = [str(number) for number in range(len(types))]
+    content = pa.BufferOutputStream()
+    content.write(block.encode())
+    table = pyarrow.csv.read_csv(
+        content.getvalue(),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=4 * len(block) + 1, column_names=names),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values='"' in block, invalid_row_handler=set_aside
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict(zip(names, types, strict=True)),
+            null_values=blanks,
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+    return [own.chunk(0) if own.num_chunks == 1 else own.combine_chunks() for own in table.columns]

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +11,17 @@ import pyarrow as pa
 
 from ensembench.data import limits
 from ensembench.data.cells import numbers, spelling
+from ensembench.data.cells.arrays import Cells, as_text, filled, is_string, matches, simplified
 from ensembench.data.cells.labels import match_names
 from ensembench.data.cells.spelling import Spelling
-from ensembench.data.cells.text import Cells, as_text, filled, is_number, is_text
-from ensembench.data.columns import kind_of
-from ensembench.data.reading.files import faults_of, named, open_stream, refuse_repeats
-from ensembench.data.reading.stream import Batch, Request, Stream
+from ensembench.data.column_kinds import kind_of
+from ensembench.data.containers import refuse_repeats
+from ensembench.data.reading import margins, weka
+from ensembench.data.reading.files import faults_of, named, open_stream
+from ensembench.data.reading.stream import Batch, ReadOptions, Stream
 from ensembench.data.table import Finding
 from ensembench.errors import UserError
+from ensembench.store.arrays import Array
 
 SAMPLE_ROWS = 200
 ENOUGH_VOTES = 100
@@ -29,7 +32,10 @@ class RawTable:
     path: Path
     columns: dict[str, Cells]
     """Later steps take the columns out as they convert them, so that the table is not held twice."""
+    rows: Array
+    """Each row's position among the file's records, some of which may have been empty."""
     categories: frozenset[str]
+    types: dict[str, pa.DataType]
     separator: str | None
     sheet: str | None
     spelling: Spelling
@@ -38,24 +44,24 @@ class RawTable:
 
 
 @dataclass
-class _Pile:
+class _ColumnBuilder:
     """One column as it is read."""
 
     is_verbatim: bool
     numbers: array = field(default_factory=lambda: array("d"))
     """Grows in place, where pieces would be held twice when they are joined."""
     pieces: list[Cells] = field(default_factory=list)
-    is_spoilt: bool = False
+    needs_rereading: bool = False
     """Whether text turned up after bare numbers, whose spelling is gone, so that it must be read again."""
 
     def add(self, cells: Cells, decimal: str | None) -> None:
-        if self.is_spoilt:
+        if self.needs_rereading:
             return
-        if is_text(cells) and not self.is_verbatim:
-            parsed = numbers.parse_plain(cells, decimal)
-            self.is_verbatim, self.is_spoilt = parsed is None, parsed is None and bool(self.numbers)
+        if is_string(cells) and not self.is_verbatim:
+            parsed = None if _may_be_codes(cells) else numbers.parse_plain(cells, decimal)
+            self.is_verbatim, self.needs_rereading = parsed is None, parsed is None and bool(self.numbers)
             cells = cells if parsed is None else parsed
-        if self.is_spoilt:
+        if self.needs_rereading:
             self.numbers = array("d")
         elif cells.type == pa.float64():
             self.numbers.frombytes(cells.to_numpy(zero_copy_only=False).view(np.uint8))
@@ -69,36 +75,76 @@ class _Pile:
         return pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
 
 
+def _may_be_codes(text: Cells) -> bool:
+    """Whether some cells have leading zeros or more digits than a float holds."""
+    sample = (
+        text if len(text) <= SAMPLE_ROWS else text.take(np.arange(0, len(text), len(text) // SAMPLE_ROWS))
+    )
+    return bool(matches(sample, r"^(0\d|\d{16,}$)").any())
+
+
 def read_whole(
-    files: list[Path], request: Request, verbatim: Iterable[str], decimal: str | None, threads: int = 1
+    source: Path | tuple[Path, Path],
+    options: ReadOptions,
+    verbatim: Iterable[str],
+    decimal: str | None,
+    threads: int = 1,
 ) -> RawTable:
     """`verbatim` columns keep their text, even where it looks like numbers."""
-    with faults_of(files[0]):
-        stream = open_stream(files, request)
+    path = source[0] if isinstance(source, tuple) else source
+    with faults_of(path):
+        stream = open_stream(source, options)
         names = named(stream.names)
         refuse_repeats(names)
-        as_spelt = set(match_names(verbatim, names).values())
-        piles = [_Pile(at in as_spelt or name in stream.categories) for at, name in enumerate(names)]
-        if threads > 1:
-            stream = replace(stream, batches=_one_ahead(stream.batches))
-        shown = _gather(stream, piles, decimal)
-        if spoilt := [at for at, pile in enumerate(piles) if pile.is_spoilt]:
-            for batch in open_stream(files, request).batches:
-                for position in spoilt:
-                    piles[position].pieces.append(batch[position])
+        as_spelt = {
+            *stream.types,
+            *stream.categories,
+            *(names[at] for at in match_names(verbatim, names).values()),
+        }
+        builders = [_ColumnBuilder(name in as_spelt) for name in names]
+        is_empty: list[Array] = []
+        batches = _data_rows(stream, is_empty)
+        shown, count = _gather(_one_ahead(batches) if threads > 1 else batches, stream, builders, decimal)
+        if again := [at for at, builder in enumerate(builders) if builder.needs_rereading]:
+            for batch in _data_rows(open_stream(source, options), []):
+                for position in again:
+                    builders[position].pieces.append(batch[position])
     columns = {}
-    for name, given_name, pile in zip(names, stream.names, piles, strict=True):
-        cells = pile.take()
-        if given_name or filled(as_text(cells) if is_text(cells) else cells).any():
+    for name, given_name, builder in zip(names, stream.names, builders, strict=True):
+        cells = builder.take()
+        if given_name or filled(as_text(cells) if is_string(cells) else cells).any():
             columns[name] = cells
+    if weka.WEIGHT in columns and columns[weka.WEIGHT].unique().to_pylist() == [1]:
+        del columns[weka.WEIGHT]
     pa.default_memory_pool().release_unused()
     findings = list(stream.findings)
-    if stream.is_laid_out and _ends_in_sums(columns.values()):
-        columns = {name: cells[:-1] for name, cells in columns.items()}
+    if stream.is_laid_out and margins.ends_in_sums(columns.values()):
+        columns, count = {name: cells[:-1] for name, cells in columns.items()}, count - 1
         findings.append(Finding("", "layout", "Skipped the last row, which holds the sums of the others."))
+    rows = np.flatnonzero(~np.concatenate(is_empty))[:count] if is_empty else np.arange(count)
     return RawTable(
-        files[0], columns, stream.categories, stream.separator, stream.sheet, shown, tuple(findings)
+        path,
+        columns,
+        rows,
+        stream.categories,
+        stream.types,
+        stream.separator,
+        stream.sheet,
+        shown,
+        tuple(findings),
     )
+
+
+def _data_rows(stream: Stream, is_empty: list[Array]) -> Iterator[Batch]:
+    """The stream's batches without empty rows, which are noted in `is_empty`, and without a footer."""
+    if not stream.is_laid_out:
+        return (list(map(simplified, batch)) for batch in stream.batches)
+
+    def without_empty(batch: Batch) -> Batch:
+        is_empty.append(empty := margins.are_empty(batch))
+        return [cells.filter(~empty) for cells in batch] if empty.any() else batch
+
+    return margins.without_footer(map(without_empty, stream.batches), stream.findings)
 
 
 def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -110,45 +156,35 @@ def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
             yield batch
 
 
-def _gather(stream: Stream, piles: list[_Pile], decimal: str | None) -> Spelling:
-    """Fill the piles, and return what the first rows show of the decimal mark."""
+def _gather(
+    batches: Iterable[Batch], stream: Stream, builders: list[_ColumnBuilder], decimal: str | None
+) -> tuple[Spelling, int]:
+    """Fill the builders. Returns what the first rows show of the decimal mark, and the count of rows."""
     shown = Spelling()
     rows = text_bytes = 0
-    for batch in stream.batches:
+    for batch in batches:
         if not rows:
             shown = _mark_shown(batch)
             decimal = decimal or shown.otherwise(spelling.customary(stream.separator)).decimal
-        for pile, cells in zip(piles, batch, strict=True):
-            pile.add(cells, decimal)
+        for builder, cells in zip(builders, batch, strict=True):
+            builder.add(cells, decimal)
         rows += len(batch[0])
-        text_bytes += sum(cells.nbytes for pile, cells in zip(piles, batch, strict=True) if pile.is_verbatim)
+        text_bytes += sum(
+            cells.nbytes for builder, cells in zip(builders, batch, strict=True) if builder.is_verbatim
+        )
         limits.check_shape(rows, len(batch))
         limits.check_bytes(text_bytes)
     if not rows:
         raise UserError("it has a header but no rows.")
-    return shown
+    return shown, rows
 
 
 def _mark_shown(batch: Batch) -> Spelling:
     votes = np.zeros(4, np.int64)
     for cells in batch:
         sample = cells[:SAMPLE_ROWS]
-        if is_text(sample) and any(numbers.mark_votes(sample)):
+        if is_string(sample) and any(numbers.mark_votes(sample)):
             votes += spelling.votes(sample, *kind_of(sample))
         if votes[:2].sum() >= ENOUGH_VOTES:
             break
     return Spelling(spelling.shown_by(votes).decimal)
-
-
-def _ends_in_sums(columns: Iterable[Cells]) -> bool:
-    """Whether most numbers of the last row, and at least two, add up the column above them."""
-    sums = others = 0
-    for cells in filter(is_number, columns):
-        if (last := cells[-1].as_py()) and np.isfinite(last):
-            above = cells[:-1].to_numpy(zero_copy_only=False)
-            with np.errstate(invalid="ignore", over="ignore"):
-                is_sum = np.count_nonzero(above) > 2 and abs(np.nansum(above) - last) <= 1e-4 * abs(last)
-            sums, others = sums + bool(is_sum), others + (not is_sum)
-            if others > sums + 10:
-                break
-    return bool(sums >= max(2, others))

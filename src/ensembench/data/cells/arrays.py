@@ -12,10 +12,9 @@ import pyarrow.compute as pc
 from ensembench.store.arrays import Array
 
 Cells: TypeAlias = pa.Array
-"""One column: numbers, timestamps in microseconds, or text. A blank cell is null."""
+"""One column: numbers, text, or timestamps or durations in microseconds. A blank cell is null."""
 
 TEXT = pa.large_string()
-TIMESTAMP = pa.timestamp("us")
 NO_TEXT = pa.scalar(None, TEXT)
 _MARKERS = pa.array(
     [
@@ -27,7 +26,7 @@ _MARKERS = pa.array(
 )
 
 
-def is_text(cells: Cells) -> bool:
+def is_string(cells: Cells) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
@@ -36,31 +35,39 @@ def is_number(cells: Cells) -> bool:
 
 
 def simplified(array: pa.Array) -> Cells:
-    """Any Arrow array as numbers, timestamps or text. Times with a zone become UTC."""
+    """Any Arrow array as `Cells`. A time of day is a duration since midnight."""
     kind = array.type
     if pa.types.is_dictionary(kind):
         return simplified(array.dictionary).take(array.indices)
-    if pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()):
+    if kind == TEXT or pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()):
         return array
-    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+    if pa.types.is_floating(kind):
         return array.cast(pa.float64())
+    if pa.types.is_decimal(kind):  # Through text, which is exact. Databases keep long ids in this type.
+        return array.cast(TEXT).cast(pa.float64() if kind.scale else pa.int64() if _fits(array) else TEXT)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return array.cast(TIMESTAMP, safe=False)
-    if pa.types.is_duration(kind):
-        return pa.array(array.to_pandas().dt.total_seconds())
+        return array.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
+    if pa.types.is_time(kind):
+        array = array.cast(pa.time64("us"), safe=False).view(pa.duration("us"))
+    if pa.types.is_duration(array.type):
+        return array.cast(pa.duration("us"), safe=False)
     if pa.types.is_boolean(kind):
         return pc.if_else(array, "True", "False").cast(TEXT)
-    if is_text(array) or pa.types.is_null(kind):
+    if is_string(array) or pa.types.is_string_view(kind) or pa.types.is_null(kind):
         return array.cast(TEXT)
-    return from_objects(array.to_pandas())
+    values = array.to_pandas()
+    if isinstance(values.dtype, pd.PeriodDtype):
+        return simplified(pa.array(values.dt.start_time))
+    return from_objects(values)
 
 
-def from_series(series: pd.Series) -> Cells:
-    try:
-        array = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):  # Objects of several types.
-        return from_objects(series)
-    return simplified(array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array)
+def _fits(whole: pa.Array) -> bool:
+    return all(abs(end or 0) < 2**63 for end in pc.min_max(whole).as_py().values())
+
+
+def seconds_of(cells: Cells) -> Array:
+    """The length of durations, or how long after 1970 began in UTC timestamps are."""
+    return cells.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
 
 
 def from_objects(values: Any) -> Cells:
@@ -69,6 +76,8 @@ def from_objects(values: Any) -> Cells:
 
 def spelt(value: Any) -> str:
     """A typed value as text that reads back as that value under either decimal mark."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if not isinstance(value, float):
         return str(value)
     text = repr(float(value)).removesuffix(".0")
@@ -80,6 +89,8 @@ def as_text(cells: Cells) -> Cells:
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     text = pc.utf8_trim_whitespace(cells.cast(TEXT))
+    if pa.types.is_timestamp(cells.type):
+        text = pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
     is_blank = pc.equal(text, "")
     return pc.if_else(is_blank, NO_TEXT, text) if pc.any(is_blank).as_py() else text
 
