@@ -1,89 +1,184 @@
-"""Having the workflow fit a study's winner, or a named contender, on all rows."""
+"""Choosing which of a study's models to put to use, and having the workflow fit it on all rows."""
 
+import platform
 import sys
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ensembench.config.base import BASELINE
+from ensembench.config.ensembles import EnsembleRecipe
+from ensembench.config.load import load_study
+from ensembench.config.recipes import Recipe
 from ensembench.config.wording import listed
+from ensembench.data.suites import expand_suites
 from ensembench.errors import UserError, suggest
+from ensembench.pipeline import launch
 from ensembench.pipeline.dataset import DatasetPlan
-from ensembench.pipeline.final import failed_members, plan_final
-from ensembench.pipeline.launch import RunFailedError, snakemake
-from ensembench.pipeline.stamp import Stamp, read_stamp
-from ensembench.pipeline.study import StudyPlan
+from ensembench.pipeline.plan import StudyPlan, plan_study
 from ensembench.store import archive
 from ensembench.store.outcomes import Pickled
 
-
-@dataclass(frozen=True)
-class Choice:
-    """A contender of a prepared study."""
-
-    study: StudyPlan
-    dataset: DatasetPlan
-    model: str
-
-    def fit(self, cores: int | None, relay: bool = False) -> Pickled:
-        task = plan_final(self.dataset, self.model)[-1]
-        if failed := failed_members(self.dataset, self.model):
-            print(f"{self.model} does without {listed(failed)}, which failed in the study.", file=sys.stderr)
-
-        def stored() -> Pickled:
-            return archive.load(Path(task.output), tuple[Pickled])[0]
-
-        if archive.exists(task.output) and (result := stored()).status == "ok":
-            return result
-        snakemake(self.study.config, cores, [task.output], relay=relay)
-        if (result := stored()).status != "ok":
-            raise UserError(f"{task.label} could not be fitted: {result.reason}")
-        return result
+if TYPE_CHECKING:
+    from ensembench.data.schema import Schema
+    from ensembench.scoring.evaluation import Evaluation
+    from ensembench.serving.model import Model
 
 
-def choose(
-    config: Path, dataset: str | None, model: str | None, cores: int | None, relay: bool = False
-) -> Choice:
-    """A named model needs only its table prepared. The winner needs the whole study."""
-    plan = StudyPlan([config])
-    name = pick_dataset(dataset, list(plan.study.datasets))
-    if model is None:
-        model = _finished(plan, cores, relay).winners[name]
-        if model is None:
+class FinalModels:
+    """Of one dataset. Only what is asked for is run: a named model needs just its own fits."""
+
+    def __init__(self, config: Path, dataset: str | None, cores: int | None, relay: bool = False) -> None:
+        self.config, self.cores, self.relay = config, cores, relay
+        self.name = pick_dataset(dataset, list(expand_suites(load_study([config])).datasets))
+        self._plan_again()
+        if not self.plan.is_prepared:
+            launch.prepare_study(config, cores, relay)
+            self._plan_again()
+        if self.name in self.plan.unusable:
+            raise UserError(f"{self.name} could not be used: {self.plan.unusable[self.name]}")
+
+    def _plan_again(self) -> None:
+        self.plan: StudyPlan = plan_study(self.config)
+
+    @property
+    def dataset(self) -> DatasetPlan:
+        return self.plan.datasets[self.name]
+
+    def schema(self) -> "Schema":
+        from ensembench.data.schema import Schema
+
+        return archive.load(self.dataset.table, Schema, "schema")
+
+    def recommended(self) -> str:
+        return self._by_preference()[0]
+
+    def fit(self, name: str) -> "Model":
+        if not self.dataset.models:
+            self._finish()  # Which models a budget pays for is settled as the study runs.
+        names = [own.name for own in self.dataset.models.values() if own.listed]
+        if name not in names:
             raise UserError(
-                f"No model has a score on {name}, so there is no winner. See {plan.layout.report}."
+                f"{self.config} has no model or ensemble {name!r} on {self.name}. {suggest(name, names)}"
             )
-    elif not plan.is_prepared:
-        snakemake(config, cores, ["audit"], relay=relay)
-    names = [own.name for own in plan.datasets[name].roster.contenders.values() if own.listed]
-    if model not in names:
-        raise UserError(f"{config} has no model or ensemble {model!r} on {name}. {suggest(model, names)}")
-    return Choice(plan, plan.datasets[name], model)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(import_module, "ensembench.serving.export")  # scikit-learn loads during the fit.
+            stored = launch.final_model(self.config, self.name, name, self.cores, self.relay)
+        return self._opened(name, stored)
+
+    def without_rows(self) -> tuple[str, "Model"]:
+        """The best scored model that holds no training rows."""
+        from ensembench.serving.privacy import members_with_rows
+
+        first, *others = self._by_preference()
+        # The first is worth its fit, which `predict` needs too: an ensemble may give such members no weight.
+        for name in (first, *others):
+            is_worth_trying = name == first and self.dataset.models[name].members
+            if self._may_hold_rows(name) and not is_worth_trying:
+                continue
+            if not members_with_rows((model := self.fit(name)).final):
+                if name != first:
+                    _say(
+                        f"{first} holds training rows, so this exports {name}, the best model that holds "
+                        f"none. --with-training-rows exports {first}."
+                    )
+                return name, model
+        raise UserError(
+            f"Every model of this study holds training rows. Add --with-training-rows to export {first} all "
+            "the same, or add a model such as lightgbm to the study."
+        )
+
+    def _may_hold_rows(self, name: str) -> bool:
+        model = self.dataset.models[name]
+        recipe = model.recipe.blender if isinstance(model.recipe, EnsembleRecipe) else model.recipe
+        return bool(recipe and recipe.holds_rows) or any(map(self._may_hold_rows, model.members))
+
+    def _by_preference(self) -> list[str]:
+        self._finish()
+        evaluation = self._evaluation()
+        assert evaluation is not None
+        names = [name for name in evaluation.preference if name != BASELINE and self._can_be_fitted(name)]
+        if not names:
+            raise UserError(
+                f"No model that can be fitted has a score on {self.name}. See {self.plan.layout.report}."
+            )
+        if evaluation.winner is None:
+            _say(
+                f"Warning: no model is shown to beat the baseline on {self.name}. This uses the most "
+                "promising one, which may do no better than always giving the same answer."
+            )
+        elif evaluation.winner != names[0]:
+            _say(f"{evaluation.winner} rests on another system's predictions, so this uses {names[0]}.")
+        return names
+
+    def _can_be_fitted(self, name: str) -> bool:
+        model = self.dataset.models[name]
+        return model.recipe is not None and all(map(self._can_be_fitted, model.members))
+
+    def _finish(self) -> None:
+        if self.plan.current_record() is None:
+            run_despite_failures(self.config, self.cores, self.relay)
+            self._plan_again()
+        if self.plan.current_record() is None:
+            raise UserError(f"{self.config} or its data changed during the run. Run the same command again.")
+
+    def _evaluation(self) -> "Evaluation | None":
+        from ensembench.scoring.evaluation import Evaluation
+
+        record = self.plan.current_record()
+        return record and archive.load(Path(record.datasets[self.name].evaluation), Evaluation, "evaluation")
+
+    def _opened(self, name: str, stored: Pickled) -> "Model":
+        from ensembench.report.card import model_card
+        from ensembench.serving.export import as_estimator
+        from ensembench.serving.final import unpack
+        from ensembench.serving.privacy import members_with_rows
+        from ensembench.store.results import load_table
+
+        final, table, planned = unpack(stored)[0], load_table(self.dataset.table), self.dataset.models[name]
+        facts = {"Kind": planned.kind}
+        if isinstance(planned.recipe, Recipe):
+            settings = ", ".join(f"{key} = {value}" for key, value in planned.recipe.params.items())
+            facts["Settings"] = settings or "the defaults"
+        else:
+            shares = {member: f" ({share:.0%})" for member, share in (final.weights or {}).items()}
+            facts["Members"] = ", ".join(member + shares.get(member, "") for member in final.members)
+        facts |= {
+            "Predicts": f"{table.target_name} ({', '.join(table.classes) or 'a number'})",
+            "From": ", ".join(column.name for column in self.schema().columns),
+            "Rows learnt from": f"{final.rows_learnt:,} of {len(table.target) - table.fixed_test_rows:,}",
+            "Seed": str(self.plan.study.seed),
+            **{f"sha256 of {file}": sha for file, sha in self.dataset.manifest.checksums.items()},
+            "Made with": f"ensembench {version('ensembench')}, Python {platform.python_version()}",
+        }
+        decision, evaluation = final.describe(table.classes), self._evaluation()
+        card = model_card(
+            name, self.name, facts, decision, evaluation, table.features, members_with_rows(final)
+        )
+        return as_estimator(final, table, self.schema(), card)
 
 
 def pick_dataset(wanted: str | None, names: list[str]) -> str:
     if wanted is None and len(names) > 1:
         raise UserError(
-            f"This study has several datasets. Choose with --dataset or `dataset=`: {', '.join(names)}."
+            f"This study has several datasets. Choose with --dataset or `dataset=`: {listed(names, 20)}."
         )
     if wanted is not None and wanted not in names:
         raise UserError(f"This study has no dataset {wanted!r}. {suggest(wanted, names)}")
     return wanted or names[0]
 
 
-def matching_stamp(plan: StudyPlan) -> Stamp | None:
-    """The report's stamp if it is of the study as it now stands, even where some model failed."""
-    stamp = read_stamp(plan.layout.report) if plan.is_prepared else None
-    return stamp if stamp and stamp.key == plan.report.order.stamp.key else None
-
-
-def _finished(plan: StudyPlan, cores: int | None, relay: bool) -> Stamp:
-    if stamp := matching_stamp(plan):
-        return stamp
+def run_despite_failures(config: Path, cores: int | None, relay: bool, budget: float | None = None) -> None:
+    """A model that fails is a row of the report, and does not stop what follows."""
     try:
-        snakemake(plan.config, cores, relay=relay)
-    except RunFailedError:
-        if matching_stamp(plan) is None:
+        launch.run_study(config, cores, relay=relay, budget=budget)
+    except launch.RunFailedError:
+        record = plan_study(config).current_record()
+        if record is None or not record.failures:
             raise
-    stamp = matching_stamp(plan)
-    if stamp is None:
-        raise UserError(f"{plan.config} or its data changed during the run. Run the same command again.")
-    return stamp
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -3,86 +3,82 @@
 import itertools
 import os
 from collections.abc import Collection, Mapping, Set
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ensembench.api.final_model import matching_stamp
+from ensembench.api.final_model import run_despite_failures
 from ensembench.api.result import Result
 from ensembench.config.load import is_study_file, load_study
+from ensembench.data.containers import is_table, write_table
 from ensembench.errors import UserError, suggest
-from ensembench.pipeline.launch import RunFailedError, snakemake
-from ensembench.pipeline.layout import REPORTS
-from ensembench.pipeline.stamp import FILE, read_stamp
-from ensembench.pipeline.study import StudyPlan
 from ensembench.project.quickstart import SECTIONS, default_name, write_config
 from ensembench.project.stages import track_if_project
 from ensembench.store import objects, trust
 from ensembench.store.files import replacing
+from ensembench.store.layout import REPORTS
+from ensembench.store.provenance import FILE, read_provenance
 
 FRAMES = Path("data/frames")
 
 
 def run(
-    data: pd.DataFrame | str | os.PathLike[str],
+    data: Any,
     target: str | None = None,
     *,
     name: str | None = None,
     models: Any = None,
     cores: int | None = None,
+    budget: float | None = None,
     **settings: Any,
 ) -> Result:
-    """Benchmark a DataFrame, a table's path or a study file, in the working directory.
+    """Benchmark a table (pandas, polars, Arrow or a dict), its path or a study file, in the current folder.
 
     `models` are kinds or estimators, in a list or by name, or settings by name as in a study file. `settings`
     are any others of a study, a dataset or a split; `metric` may be a scikit-learn scorer.
     Bad input raises `UserError`. A model that fails does not: it is in `Result.failures`.
     """
-    is_table = isinstance(data, pd.DataFrame | str | os.PathLike)
-    if not is_table or not (target is None or np.isscalar(target)):
+    is_path = isinstance(data, str | os.PathLike)
+    if not (is_path or is_table(data)) or not (target is None or np.isscalar(target)):
         raise UserError("Give a DataFrame or a path, and as `target` the name of one of its columns.")
     settings = {"target": None if target is None else str(target), "models": models} | settings
-    if not isinstance(data, pd.DataFrame) and is_study_file(Path(data)):
+    if is_path and is_study_file(Path(data)):
         if name or any(value is not None for value in settings.values()):
             raise UserError(f"{data} is a study file, so its settings belong inside it.")
         config = Path(data)
     else:
-        name = name or default_name(str(target) if isinstance(data, pd.DataFrame) else os.fspath(data))
-        config = _write_study(name, {"source": data} | settings)
+        name = name or default_name(os.fspath(data) if is_path else str(target))
+        config = _write_study(name, {"source": data, "budget": budget} | settings)
         track_if_project(config)
-    plan = StudyPlan([config])
-    try:
-        snakemake(config, cores, relay=True)
-    except RunFailedError:
-        stamp = matching_stamp(plan)
-        if stamp is None or not stamp.failures:
-            raise
-    return load(plan.study.name)
+    run_despite_failures(config, cores, True, budget)
+    return load(load_study([config]).name)
 
 
 def load(name: str) -> Result:
     """The last report of a study in the working directory. Nothing is fitted."""
-    stamp = read_stamp(REPORTS / name)
-    if stamp is None:
+    record = read_provenance(REPORTS / name)
+    if record is None:
         names = sorted(path.parent.name for path in REPORTS.glob(f"*/{FILE}"))
         raise UserError(f"There is no report {name!r} in {REPORTS.absolute()}. {suggest(name, names)}")
-    return Result(Path.cwd(), stamp)
+    return Result(Path.cwd(), record)
 
 
 def _write_study(name: str, given: dict[str, Any]) -> Path:
-    settings, frames = {key: _plain(key, value) for key, value in given.items()}, {}
+    frames = {}
     for key, suffix in (("source", ""), ("test_source", ".test")):
-        if isinstance(settings.get(key), pd.DataFrame):
+        if is_table(given.get(key)):
             path = FRAMES / f"{name}{suffix}.parquet"
             _require_ours(path, Path("config", f"{name}.yaml"))
-            frames[path], settings[key] = _storable(settings[key]), path.as_posix()
-    # The study file goes first: if it is refused, the frames of an earlier run stay as they are.
-    config = write_config(name, settings.pop("source"), None, settings)
-    for path, frame in frames.items():
-        with replacing(path) as temporary:
-            frame.to_parquet(temporary, index=False)
+            frames[path], given[key] = given[key], path.as_posix()
+    settings = {key: _plain(key, value) for key, value in given.items()}
+    # If a table or a setting is refused, the files of an earlier run stay as they are.
+    with ExitStack() as pending:
+        for path, frame in frames.items():
+            write_table(frame, pending.enter_context(replacing(path)))
+        config = write_config(name, settings.pop("source"), None, settings)
+    for path in frames:
         trust.remember(path)
     return config
 
@@ -116,12 +112,12 @@ def _section(given: Any, section: str) -> Any:
 
 
 def _plain(place: str, value: Any) -> Any:
-    """A setting as YAML can hold it. A DataFrame is left for `_write_study`."""
+    """A setting as YAML can hold it."""
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if value is None or isinstance(value, str | int | float | pd.DataFrame):
+    if value is None or isinstance(value, str | int | float):
         return value
     if place in SECTIONS:
         return _section(value, place)
@@ -141,20 +137,3 @@ def _stored(place: str, value: Any) -> Any:
         value = clone(value, safe=False)  # Without what it may have learnt already.
     path = objects.save(value)
     return {"kind": path} if place.endswith((".base", ".blender")) else path
-
-
-def _storable(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.rename(columns=str).reset_index(drop=True)
-    if frame.columns.has_duplicates:
-        raise UserError(
-            f"The column name {frame.columns[frame.columns.duplicated()][0]!r} is repeated. Rename one."
-        )
-    for column in frame.columns:
-        cells = frame[column]
-        is_mixed = cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed")
-        if is_mixed or isinstance(cells.dtype, pd.CategoricalDtype):
-            # Parquet holds one type in a column, and pandas writes only categories of text as categories.
-            frame[column] = cells.map(str, na_action="ignore")
-        elif isinstance(cells.dtype, pd.SparseDtype):
-            frame[column] = cells.sparse.to_dense()
-    return frame

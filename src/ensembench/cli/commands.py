@@ -2,27 +2,25 @@
 
 import sys
 from argparse import Namespace
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ensembench.api.final_model import Choice, choose, matching_stamp
+from ensembench.api.final_model import FinalModels
 from ensembench.config.load import is_study_file, load_study
 from ensembench.config.table import TableSettings
-from ensembench.config.wording import capitalised
+from ensembench.config.wording import capitalised, counted, listed
 from ensembench.data.sources import local_files, needs_download
 from ensembench.data.suites import expand_suites, suite_sources
 from ensembench.errors import SettingError, UserError
-from ensembench.pipeline.launch import snakemake
-from ensembench.pipeline.preload import preload
-from ensembench.pipeline.study import StudyPlan
+from ensembench.pipeline import launch
 from ensembench.project import stages
 from ensembench.project.init import init_project
 from ensembench.project.quickstart import default_name, parse_settings, write_config
 from ensembench.serving.outputs import companions, is_standard_output, require_replaceable
+from ensembench.store.layout import Layout
 
-if TYPE_CHECKING:
-    from ensembench.serving.model import Model
+OTHER_FORMATS = (".parquet", ".xlsx", ".xls", ".json", ".tsv", ".gz", ".zip")
 
 
 def run(arguments: Namespace) -> None:
@@ -34,10 +32,7 @@ def run(arguments: Namespace) -> None:
         raise UserError(
             f"--{given[0].replace('_', '-')} is for a table. Put that setting in {config} instead."
         )
-    if arguments.dry_run and not StudyPlan([config]).is_prepared:
-        # What would be fitted depends on the tables' sizes.
-        snakemake(config, arguments.cores, ["audit"])
-    snakemake(config, arguments.cores, dry_run=arguments.dry_run)
+    launch.run_study(config, arguments.cores, dry_run=arguments.dry_run, budget=arguments.budget)
 
 
 def _study_of_table(arguments: Namespace, options: dict[str, object]) -> Path:
@@ -66,52 +61,64 @@ def _require_target(table: TableSettings, target: object) -> None:
 
 
 def predict(arguments: Namespace) -> None:
-    _check_outputs(arguments, [arguments.output], arguments.rows)
-    if arguments.output.suffix.lower() in (".parquet", ".xlsx", ".xls", ".json", ".tsv", ".gz", ".zip"):
-        raise UserError(
-            f"Predictions are written as CSV. Name the file {arguments.output.with_suffix('.csv')}."
-        )
-    if not arguments.rows.is_file():
+    output = arguments.output
+    if output.suffix.lower() in OTHER_FORMATS:
+        raise UserError(f"Predictions are written as CSV. Name the file {output.with_suffix('.csv')}.")
+    _check_outputs(arguments, [output], arguments.rows)
+    if not (arguments.rows.is_file() or arguments.rows.is_dir()):
         raise UserError(f"There is no file {arguments.rows}.")
-    choice = choose(arguments.study, arguments.dataset, arguments.model, arguments.cores)
-    preload("ensembench.serving.predict")
-    from ensembench.serving.predict import check_rows, predict_file
+    models = FinalModels(arguments.study, arguments.dataset, arguments.cores, is_standard_output(output))
+    if arguments.interval and models.dataset.manifest.target.classes:
+        raise UserError("--interval is for regression. For classes, the output has their probabilities.")
+    from ensembench.data.new_rows import read_new_rows
+    from ensembench.serving.predict import write_predictions
 
-    check_rows(arguments.rows, choice.dataset.data.table)
-    rows, warnings = predict_file(_fitted(choice, arguments.cores), arguments.rows, arguments.output)
+    chunks = read_new_rows(arguments.rows, models.schema(), arguments.keep or ())
+    first = next(chunks)  # Unusable rows are refused before any time goes into fitting.
+    name = arguments.model or models.recommended()
+    model = models.fit(name)
+    model.n_jobs = arguments.cores
+    rows, warnings = write_predictions(
+        model, chain([first], chunks), output, arguments.interval, arguments.explain
+    )
     for warning in warnings:
         print(f"Warning: {warning}", file=sys.stderr)
-    _confirm(f"Wrote {rows:,} predictions of {choice.model} to {arguments.output}", arguments.output)
+    said = [f"Wrote {counted(rows, 'prediction')} of {name} to {output}"]
+    if model.final.decision.threshold is not None:
+        said.append(" ".join(model.final.describe(model.labels)))
+    if arguments.explain and model.labels:
+        of_two = model.labels[model.final.decision.positive]
+        which = f"“{of_two}”" if len(model.labels) == 2 else "the predicted class"
+        said.append(f"A reason's number is what it adds to the probability or score of {which}.")
+    _confirm("\n".join(said), output)
 
 
 def export(arguments: Namespace) -> None:
-    _check_outputs(arguments, [arguments.output, *companions(arguments.output)])
-    choice = choose(arguments.study, arguments.dataset, arguments.model, arguments.cores)
-    model = _fitted(choice, arguments.cores)
+    output = arguments.output
+    _check_outputs(arguments, [output, *companions(output)])
+    models = FinalModels(arguments.study, arguments.dataset, arguments.cores, is_standard_output(output))
+    if arguments.model or arguments.with_training_rows:
+        name = arguments.model or models.recommended()
+        model = models.fit(name)
+    else:
+        name, model = models.without_rows()
     from ensembench.serving.export import write_model
+    from ensembench.serving.privacy import members_with_rows
 
-    write_model(model, arguments.output)
-    if matching_stamp(choice.study) is None:
+    write_model(model, output)
+    if models.plan.current_record() is None:
         print("The card has no scores, because the study has not been run as it now stands.", file=sys.stderr)
-    beside = " and ".join(map(str, companions(arguments.output)))
-    _confirm(
-        f"Wrote {choice.model} to {arguments.output}" + f", with {beside}" * bool(beside), arguments.output
-    )
+    holders = members_with_rows(model.final)
+    beside = f", with {listed(list(map(str, companions(output))))}" if companions(output) else ""
+    holds = f"It holds training rows, in {listed(holders)}." if holders else "It holds no training rows."
+    _confirm(f"Wrote {name} to {output}{beside}\n{holds}", output)
 
 
-def _fitted(choice: Choice, cores: int | None) -> "Model":
-    # scikit-learn loads here while Snakemake starts and fits.
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(preload, "ensembench.serving.export")
-        stored = choice.fit(cores)
-    from ensembench.serving.export import load_model
-
-    return load_model(stored, choice.dataset, choice.model)
-
-
-def _check_outputs(arguments: Namespace, outputs: list[Path], *inputs: Path) -> None:
-    datasets = expand_suites(load_study([arguments.study])).datasets.values()
-    inputs += (arguments.study, *(path for dataset in datasets for path in local_files(dataset)))
+def _check_outputs(arguments: Namespace, outputs: list[Path], *rows: Path) -> None:
+    inputs = [arguments.study, *rows]
+    for dataset in expand_suites(load_study([arguments.study])).datasets.values():
+        with suppress(SettingError):  # A rule of the user's may have yet to make the file.
+            inputs += local_files(dataset)
     for output in outputs:
         if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
             raise UserError(
@@ -124,25 +131,29 @@ def _confirm(message: str, output: Path) -> None:
     print(message, file=sys.stderr if is_standard_output(output) else sys.stdout)
 
 
+def report(arguments: Namespace) -> None:
+    record = launch.rebuild_report(arguments.study)
+    print(f"{record.summary.rstrip()}\n\nReport: {Layout(record.name).report / 'index.html'}")
+
+
 def init(arguments: Namespace) -> None:
-    init_project(arguments.folder)
-    print(
-        f"{arguments.folder.resolve()} is ready. In it:\n"
-        "  snakemake --cores all                      runs config/config.yaml\n"
-        "  ensembench run TABLE --target COLUMN       adds a study of your own table\n"
-        "  dvc remote add -d shared PATH_OR_URL       chooses where results are shared\n"
-        "  dvc repro && dvc push                      records and shares them"
-    )
+    print(init_project(arguments.folder))
 
 
 def track(arguments: Namespace) -> None:
     if not Path(".dvc").is_dir():
         raise UserError("This folder is not a DVC project. Run `ensembench init` first.")
-    print(f"`dvc repro {stages.track(StudyPlan([arguments.study]))}` now runs {arguments.study}.")
+    print(f"`dvc repro {stages.track(arguments.study)}` now runs {arguments.study}.")
+
+
+def merge(arguments: Namespace) -> None:
+    from ensembench.project.merge import merge as merge_results
+
+    print(merge_results(arguments.cores))
 
 
 def verify(arguments: Namespace) -> None:
-    snakemake(arguments.study, arguments.cores, ["verify_all" if arguments.all else "verify"])
+    launch.verify_study(arguments.study, arguments.cores, arguments.all)
 
 
-COMMANDS = {command.__name__: command for command in (run, predict, export, init, track, verify)}
+COMMANDS = {own.__name__: own for own in (run, predict, export, report, init, track, merge, verify)}

@@ -125,12 +125,28 @@ def build_parser() -> argparse.ArgumentParser:
             "--model", metavar="NAME", help="a model or ensemble in place of the recommended one"
         )
         own.add_argument("--dataset", metavar="NAME", help="the dataset, where the study has several")
+    predict.add_argument(
+        "--keep", nargs="+", action="extend", metavar="COLUMN", help="columns of ROWS to copy to the output"
+    )
+    predict.add_argument(
+        "--interval", type=_level, metavar="LEVEL", help="add `low` and `high`, which hold this share of rows"
+    )
+    predict.add_argument("--explain", action="store_true", help="add each row's three main reasons")
+    export.add_argument(
+        "--with-training-rows",
+        action="store_true",
+        help="allow a model that holds training rows, as kNN does",
+    )
+    command("report", "rebuild the report from stored results, with no fit", runs=False)
 
     init = command("init", "make a project in which Snakemake and DVC work", on_study=False, runs=False)
     init.add_argument(
         "folder", type=Path, nargs="?", default=Path(), metavar="FOLDER", help="default: this one"
     )
     command("track", "add a study to dvc.yaml, so that DVC runs and shares it", runs=False)
+    command(
+        "merge", "in a git merge: unite both sides' results, and settle the generated files", on_study=False
+    )
     verify = command("verify", "check the stored results for damage, and refit some to compare")
     verify.add_argument("--all", action="store_true", help="refit every split, not one of each model")
     return parser
@@ -155,6 +171,13 @@ def _seconds(text: str) -> float:
     if isinstance(seconds, str) or not 0 < seconds < float("inf"):
         raise argparse.ArgumentTypeError("give a number of seconds, such as 300")
     return seconds
+
+
+def _level(text: str) -> float:
+    level = _number(text)
+    if isinstance(level, str) or not 0 < level < 1:
+        raise argparse.ArgumentTypeError("give a share between 0 and 1, such as 0.9")
+    return level
 
 
 def _number(text: str) -> int | float | str:

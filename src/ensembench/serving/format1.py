@@ -8,7 +8,7 @@ format 1 results.
 import math
 from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 import lightgbm
 import numpy as np
@@ -23,6 +23,7 @@ from ensembench.serving import model
 from ensembench.store import outcomes
 from ensembench.store.arrays import Array
 
+EXPORT_AGAIN = "This file is from ensembench 0.2.0 or earlier. Export the model again to have this."
 Predictions = Sequence[outcomes.Prediction]
 Column = Prediction = Recipe = Schema = Spelling = StoppingCurve = TargetCoding = SimpleNamespace
 
@@ -36,7 +37,19 @@ class _Migrated(model.Model):
                 for column in old.columns
             )
             state["schema"] = schema.Schema(**vars(old) | {"columns": own})
-        vars(self).update({"background": None} | state)
+        vars(self).update(state)
+
+    @property
+    def estimator_(self) -> Any:
+        return vars(self)["final"].fitted.estimator
+
+    def _single(self) -> NoReturn:
+        raise AttributeError(EXPORT_AGAIN)
+
+    def effects(self, *_: Any) -> NoReturn:
+        raise model.MisuseError(EXPORT_AGAIN)
+
+    interval_of = effects
 
 
 class Classifier(_Migrated, model.Classifier):

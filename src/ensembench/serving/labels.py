@@ -3,14 +3,18 @@
 import contextlib
 
 import numpy as np
-import pandas as pd
 
+from ensembench.data.schema import ValueType
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
 
-def typed_labels(classes: tuple[str, ...]) -> Array:
-    """Booleans or numbers where those are written back as the same text, and otherwise the text."""
+def typed_labels(classes: tuple[str, ...], declared: ValueType | None) -> Array:
+    """In the source's type. A text file declares none, so there a label's spelling decides."""
+    if declared == "text":
+        return np.array(classes, dtype=object)
+    if declared == "float":
+        return np.array(classes, dtype=float)
     if set(classes) <= {"True", "False"}:
         return np.array(classes) == "True"
     for number in (int, float):
@@ -20,14 +24,7 @@ def typed_labels(classes: tuple[str, ...]) -> Array:
     return np.array(classes, dtype=object)
 
 
-def spell(points: Array, classes: tuple[str, ...]) -> Array:
-    return typed_labels(classes)[points] if classes else points
-
-
-def prediction_frame(prediction: Prediction, classes: tuple[str, ...]) -> pd.DataFrame:
-    columns = {"prediction": spell(prediction.point, classes)}
-    if prediction.probabilistic and prediction.scores is not None:
-        columns |= {
-            f"probability_{label}": own for label, own in zip(classes, prediction.scores.T, strict=True)
-        }
-    return pd.DataFrame(columns)
+def probability_columns(prediction: Prediction, classes: tuple[str, ...]) -> dict[str, Array]:
+    if not prediction.probabilistic or prediction.scores is None:
+        return {}
+    return {f"probability_{label}": own for label, own in zip(classes, prediction.scores.T, strict=True)}

@@ -12,11 +12,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from threadpoolctl import ThreadpoolController
 
+from ensembench.config.wording import capitalised
 from ensembench.data.schema import Schema, to_values
 from ensembench.data.table import Columns
+from ensembench.decisions.decision import Decision
 from ensembench.errors import UserError
+from ensembench.models.fitted import Fitted
 from ensembench.serving.explain import attributions, column_positions
-from ensembench.serving.final import Final
+from ensembench.serving.final import FinalModel
 from ensembench.serving.labels import typed_labels
 from ensembench.serving.parallel import in_order
 from ensembench.serving.portable import bundle
@@ -32,17 +35,25 @@ class MisuseError(UserError, ValueError):
     """scikit-learn's estimators raise `ValueError`, and a user of an export has no `UserError` to catch."""
 
 
+@contextmanager
+def _as_misuse() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise MisuseError(capitalised(str(error))) from None
+
+
 class Model(BaseEstimator):
     n_jobs: int | None = None
     """Threads for many rows, by default one for each core. No result depends on it."""
 
     def __init__(
         self,
-        final: Final,
+        final: FinalModel,
         schema: Schema,
         labels: tuple[str, ...],
         card: str,
-        background: Array | None = None,
+        background: Array,
     ) -> None:
         self.final = final
         self.schema = schema
@@ -59,11 +70,33 @@ class Model(BaseEstimator):
         return len(self.schema.columns)
 
     @property
+    def named_estimators_(self) -> dict[str, Self]:
+        """Each member as a single model, with no calibration or threshold."""
+        members = {}
+        for name, fitted in self.final.members.items():
+            members[name] = own = object.__new__(type(self))
+            final = FinalModel({name: fitted}, None, Decision())
+            vars(own).update(vars(self), final=final, card=f"# {name}, a member")
+        return members
+
+    @property
     def estimator_(self) -> Any:
-        """A single model's own estimator, from its library. It takes encoded rows."""
-        if not hasattr(self.final, "fitted"):
-            raise AttributeError("An ensemble has no one estimator. Its members are in `final.members`.")
-        return self.final.fitted.estimator
+        """A single model's own estimator, from its library. It takes what `transform` gives."""
+        return self._single().estimator
+
+    @available_if(lambda self: self._single())
+    def transform(self, X: Any) -> Any:
+        return self._single().encoder.transform(self._columns(X))
+
+    @available_if(lambda self: self._single())
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the encoded columns."""
+        return self._single().encoder.get_feature_names_out()
+
+    def _single(self) -> Fitted:
+        if len(self.final.members) > 1:
+            raise AttributeError("An ensemble has no one estimator. Its members are in `named_estimators_`.")
+        return next(iter(self.final.members.values()))
 
     def fit(self, X: Any, y: Any = None, **_: Any) -> Self:
         raise MisuseError(
@@ -80,11 +113,9 @@ class Model(BaseEstimator):
 
     def effects(self, columns: Columns, prediction: Prediction) -> pd.DataFrame:
         """On the positive class of two, and on the predicted class of several."""
-        if self.background is None:
-            raise MisuseError("This file is from ensembench 0.2.0 or earlier. Export it again for reasons.")
         classes = prediction.point if self.labels else None
         if len(self.labels) == 2:
-            classes = np.full(len(columns), 1)
+            classes = np.full(len(columns), self.final.decision.positive)
         values = attributions(self.predict_columns, columns, self.background, classes)
         names = column_positions(columns.features)[0]
         return pd.DataFrame(values, columns=names)[list(self.feature_names_in_)]
@@ -96,6 +127,10 @@ class Model(BaseEstimator):
             blocks = (columns[start : start + BLOCK_ROWS] for start in range(0, len(columns), BLOCK_ROWS))
             return join_predictions(list(in_order(self.predict_columns, blocks, self.n_jobs)))
 
+    def interval_of(self, columns: Columns, point: Array, level: float) -> tuple[Array, Array]:
+        with self.single_threaded():
+            return self.final.interval(columns, point, level)
+
     @contextmanager
     def single_threaded(self) -> Iterator[None]:
         """As in the study, so that the last digits do not depend on the machine's cores."""
@@ -105,12 +140,8 @@ class Model(BaseEstimator):
             yield
 
     def _columns(self, X: Any) -> Columns:
-        try:
-            if not isinstance(X, pd.DataFrame):
-                X = pd.DataFrame(X, columns=list(self.feature_names_in_))
+        with _as_misuse():
             columns, findings = to_values(self.schema, X)
-        except UserError as error:
-            raise MisuseError(str(error)) from None
         if not len(columns):
             raise MisuseError("There are no rows to predict.")
         for finding in findings:
@@ -138,6 +169,12 @@ class Regressor(RegressorMixin, Model):
     def predict(self, X: Any) -> Array:
         return self.predict_columns(self._columns(X)).point
 
+    def predict_interval(self, X: Any, level: float = 0.9) -> Array:
+        """For each row, the low and the high end of a range that holds this share of new rows."""
+        columns = self._columns(X)
+        with _as_misuse():
+            return np.column_stack(self.interval_of(columns, self.predict_columns(columns).point, level))
+
 
 class Classifier(ClassifierMixin, Model):
     gives_probabilities = False
@@ -145,10 +182,21 @@ class Classifier(ClassifierMixin, Model):
 
     @property
     def classes_(self) -> Array:
-        return typed_labels(self.labels)[self._class_order()]
+        return self._typed_labels()[self._class_order()]
+
+    @property
+    def threshold_(self) -> float:
+        """Of two classes, `predict` gives `positive_class_` where its probability or score is above this."""
+        self._require_two_classes()
+        return 0.5 if self.final.decision.threshold is None else self.final.decision.threshold
+
+    @property
+    def positive_class_(self) -> Any:
+        self._require_two_classes()
+        return self._typed_labels().tolist()[self.final.decision.positive]
 
     def predict(self, X: Any) -> Array:
-        return typed_labels(self.labels)[self.predict_columns(self._columns(X)).point]
+        return self._typed_labels()[self.predict_columns(self._columns(X)).point]
 
     @available_if(lambda self: self.gives_probabilities)
     def predict_proba(self, X: Any) -> Array:
@@ -162,6 +210,13 @@ class Classifier(ClassifierMixin, Model):
     def _scores(self, columns: Columns) -> Array:
         return np.asarray(self.predict_columns(columns).scores)[:, self._class_order()]
 
+    def _require_two_classes(self) -> None:
+        if len(self.labels) != 2:
+            raise AttributeError("Only a model of two classes has a positive class and a threshold.")
+
+    def _typed_labels(self) -> Array:
+        return typed_labels(self.labels, self.schema.label_type)
+
     def _class_order(self) -> Array:
         """scikit-learn's scorers and wrappers take classes to be in the order of `numpy.unique`."""
-        return np.argsort(typed_labels(self.labels), kind="stable")
+        return np.argsort(self._typed_labels(), kind="stable")

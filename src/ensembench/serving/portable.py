@@ -7,7 +7,7 @@ import hashlib
 import inspect
 import io
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import packages_distributions, version
 from types import FunctionType
 from typing import Any
@@ -33,6 +33,13 @@ class Bundle:
     def __reduce__(self) -> tuple[Any, ...]:
         given = {"package": self.package, "sources": self.sources, "payload": self.payload}
         return eval, (f"exec(sources[{LOADER!r}], globals()) or load(package, sources, payload)", {}, given)
+
+    def holding(self, model: Any) -> "Bundle":
+        """With a later state of the same model."""
+        return replace(self, payload=cloudpickle.dumps((type(model), vars(model)), protocol=5))
+
+    def load(self) -> Any:
+        return loader.load(self.package, self.sources, self.payload)
 
     def requirements(self) -> dict[str, str]:
         """The version of each distribution that loading needs."""
