@@ -132,10 +132,10 @@ class FinalModels:
 
     def _opened(self, name: str, stored: Pickled) -> "Model":
         from ensembench.report.card import model_card
+        from ensembench.scoring.stored import load_table
         from ensembench.serving.export import as_estimator
         from ensembench.serving.final import unpack
         from ensembench.serving.privacy import members_with_rows
-        from ensembench.store.results import load_table
 
         final, table, planned = unpack(stored)[0], load_table(self.dataset.table), self.dataset.models[name]
         facts = {"Kind": planned.kind}
