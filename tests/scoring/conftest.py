@@ -1,10 +1,12 @@
-"""Trials whose predictions a test dictates."""
+"""Results whose predictions a test dictates."""
 
 import numpy as np
 import pytest
 
+from ensembench.config.metrics import MetricSettings, choose_metric
 from ensembench.config.table import SplitSettings
 from ensembench.data.table import Feature, Table
+from ensembench.metrics.compute import summarise_target
 from ensembench.scoring.results import DatasetResults, ModelResults
 from ensembench.splits.make import make_splits
 from ensembench.store.outcomes import Outcome, Prediction
@@ -12,7 +14,17 @@ from ensembench.store.outcomes import Outcome, Prediction
 ROLES = {"baseline": "baseline", "forest": "learner", "vote": "combiner", "stack": "combiner"}
 
 
-def _trial(target, models, metric="accuracy", split=None, seconds=None, margin=None, values=None, **table):
+def _results(
+    target,
+    models,
+    metric="accuracy",
+    split=None,
+    seconds=None,
+    margin=None,
+    values=None,
+    validated=False,
+    **table,
+):
     """Each of `models` is a prediction for every row, an outcome, or a function from a split to either."""
     target = np.asarray(target)
     classes = () if target.dtype.kind == "f" else tuple(f"c{label}" for label in range(target.max() + 1))
@@ -34,9 +46,10 @@ def _trial(target, models, metric="accuracy", split=None, seconds=None, margin=N
         if isinstance(given, Outcome):
             return given
         prediction = given if isinstance(given, Prediction) else Prediction(given)
-        return Outcome(predictions={"test": prediction.take(split.test)})
+        rows = {"test": split.test, "validation": split.validation} if validated else {"test": split.test}
+        return Outcome(predictions={name: prediction.take(own) for name, own in rows.items()})
 
-    entries = tuple(
+    fitted = tuple(
         ModelResults(
             name,
             name,
@@ -44,15 +57,23 @@ def _trial(target, models, metric="accuracy", split=None, seconds=None, margin=N
             tuple(outcome(given, split) for split in splits),
             ((seconds or {}).get(name, 1.0),) * len(splits),
             (0.0,) * len(splits),
+            estimated_seconds=(seconds or {}).get(name, 1.0),
         )
         for name, given in sorted({"baseline": constant, **models}.items())
     )
-    return DatasetResults("toy", "", data, splits, metric, margin, 0, entries)
+    settings = MetricSettings(**metric if isinstance(metric, dict) else {"metric": metric})
+    metric = choose_metric(settings, summarise_target(data))
+    return DatasetResults("toy", "", data, splits, metric, margin, 0, fitted)
+
+
+@pytest.fixture(scope="session")
+def make_results():
+    return _results
 
 
 @pytest.fixture(scope="session")
 def make_trial():
-    return _trial
+    return _results
 
 
 @pytest.fixture(scope="session")

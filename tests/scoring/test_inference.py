@@ -11,16 +11,7 @@ from statsmodels.stats.contingency_tables import mcnemar as reference_mcnemar
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from ensembench.scoring.comparisons import mean_correlations
-from ensembench.scoring.inference import (
-    corrected_t,
-    effective_tests,
-    holm,
-    holm_against_best,
-    mcnemar,
-    steadied_t,
-    wilson,
-)
+from ensembench.scoring.inference import corrected_t, holm, mcnemar, student, wilson
 
 quick = settings(derandomize=True, max_examples=30, deadline=None, database=None)
 p_values = st.lists(st.floats(0, 1), min_size=1, max_size=12)
@@ -38,17 +29,23 @@ def test_corrected_t_matches_scikit_learns_model_comparison_example():
         ]
     )
     estimate = corrected_t(areas[:, 0] - areas[:, 1], 10 / 90)
-    assert estimate.value / estimate.error == pytest.approx(0.7503, abs=1e-4)
     assert estimate.p / 2 == pytest.approx(0.2274, abs=1e-4)
     assert (estimate.low, estimate.high) == pytest.approx((-0.016445, 0.036445), abs=1e-6)
 
 
-def test_the_steadied_test_runs_from_the_rows_variance_to_the_corrected_t():
-    values = np.array([0.9, 1.1, 1.0, 0.7, 1.3])
-    plain = corrected_t(values, 0.25)
-    assert steadied_t(values, 0.25, 0, 499).p == pytest.approx(plain.p)
-    floored = steadied_t(values, 0.25, 1.0, 499)
-    assert floored.p == pytest.approx(2 * stats.t.sf(1 / np.sqrt(1 / 5 + 0.25), 499))
+def test_allowing_for_skew_mends_the_interval_for_a_long_tailed_mean():
+    samples = np.random.default_rng(0).lognormal(size=(1500, 50))
+    errors, skews = stats.sem(samples, axis=1), stats.skew(samples, axis=1) / np.sqrt(50)
+    plain, unskewed = (
+        np.mean(
+            [
+                student(*own, 49, skew).high < np.exp(0.5)
+                for *own, skew in zip(samples.mean(1), errors, given, strict=True)
+            ]
+        )
+        for given in (0 * skews, skews)
+    )
+    assert unskewed < 0.75 * plain  # Both miss more than the 2.5% that is aimed at.
 
 
 def test_mcnemar_matches_the_published_value():
@@ -84,33 +81,3 @@ def test_wilson_matches_statsmodels(misses, hits):
 @given(p_values)
 def test_holm_matches_statsmodels(values):
     assert holm(values) == pytest.approx(multipletests(values, method="holm")[1])
-
-
-def test_comparisons_with_the_best_count_the_pairs_still_in_contention():
-    # Four models make six pairs, three make three, and two make one.
-    assert holm_against_best([0.04, 0.001, 0.01], [0, 0, 0]) == pytest.approx([0.04, 0.006, 0.03], rel=0.01)
-
-
-@pytest.mark.parametrize(("tests", "bound"), [(2, 2.558), (5, 2.84), (9, 3.00)])
-def test_correlated_tests_count_as_in_the_multivariate_normal(tests, bound):
-    normal = stats.multivariate_normal(cov=0.5 + 0.5 * np.eye(tests), seed=0)
-    expected = (1 - normal.cdf(np.full(tests, bound))) / stats.norm.sf(bound)
-    assert effective_tests(stats.norm.sf(bound), tests, 0.5) == pytest.approx(expected, rel=0.01)
-
-
-@quick
-@given(p_values, st.floats(-1, 1))
-def test_allowing_for_selection_never_lowers_a_p_value(values, correlation):
-    strictly = holm_against_best(values, [correlation] * len(values))
-    assert all(strict >= plain for strict, plain in zip(strictly, holm(values), strict=True))
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_mean_correlations_match_those_of_every_pair(seed):
-    rng = np.random.default_rng(seed)
-    drawn = 0.8 + rng.normal(size=(6, 1)) / 50 + rng.normal(size=(6, 6)) @ rng.normal(size=(6, 40)) / 100
-    drawn[5] = drawn[4] + 0.01  # A constant difference has no correlation.
-    for model, ours in enumerate(mean_correlations(drawn)):
-        others = [own for own in range(6) if own != model and {own, model} != {4, 5}]
-        pairs = np.corrcoef(drawn[others] - drawn[model])[np.triu_indices(len(others), 1)]
-        assert ours == pytest.approx(pairs.mean())

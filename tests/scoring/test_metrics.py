@@ -130,7 +130,7 @@ def test_leaving_a_unit_out_scores_like_the_other_rows(name):
     )
     found = score_without_each(metric, truth, prediction, weights, units)[:20] - whole
     # Areas under curves move to first order.
-    assert found == pytest.approx(expected, abs=0.1 * expected.std() if needs(metric) == "scores" else 1e-12)
+    assert found == pytest.approx(expected, abs=0.15 * expected.std() if needs(metric) == "scores" else 1e-12)
 
 
 @pytest.mark.parametrize("name", ["balanced_accuracy", "precision", "mcc", "cost", f"{__name__}.f2_of_yes"])

@@ -192,9 +192,13 @@ class _Sums:
             levels = np.unique(self.predicted[:, label], return_inverse=True)[1]
             cells = np.bincount(2 * levels + side, self.weights, 2 * levels.max() + 2).reshape(-1, 2)
             area, slopes = area_of(*cells.T)
-            # Sorting again for each variant would be slow, so the area moves to first order. The slopes'
-            # weighted sum over all rows is 0.
-            areas.append(area if self.units is None else area + self.total(slopes[side, levels]))
+            if self.units is not None:
+                # Sorting again for each variant would be slow, so the area moves to first order, by each
+                # side's mean slope. Over all rows those means cancel.
+                for own in (side == 0, side == 1):
+                    mean_slope = self.total(own * slopes[side, levels]) / self.total(own)
+                    area = area + mean_slope * (self.weights @ own)
+            areas.append(area)
         return np.mean(areas, axis=0)
 
 

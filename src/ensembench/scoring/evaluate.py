@@ -1,102 +1,184 @@
 """From one dataset's stored predictions to its scores, comparisons and verdict."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from ensembench.config.base import BASELINE
 from ensembench.config.wording import decimals_for
-from ensembench.scoring.comparisons import Contest, against_baseline, against_best, corrected_for_selection
+from ensembench.metrics.compute import score_rows
+from ensembench.scoring import first_split
+from ensembench.scoring.by_column import summarise_data
+from ensembench.scoring.comparisons import against_baseline, between_models
 from ensembench.scoring.diversity import measure_diversity
 from ensembench.scoring.evaluation import Design, Diversity, Evaluation, Inspection, ScoredModel
-from ensembench.scoring.evidence import gather_evidence
-from ensembench.scoring.inspection import first_pass, inspect, joined
-from ensembench.scoring.leaderboard import rank, score_entries
-from ensembench.scoring.probed import growth_curves, landscape, stopping_curves
-from ensembench.scoring.results import DatasetResults
-from ensembench.scoring.verdict import write_verdict
+from ensembench.scoring.inference import mean_of_defined
+from ensembench.scoring.inspection import inspect
+from ensembench.scoring.leaderboard import rank, score_models
+from ensembench.scoring.paired import PairedScores
+from ensembench.scoring.recommendation import (
+    cheap_alternative,
+    closest_rival,
+    order_of_preference,
+    rows_to_settle,
+)
+from ensembench.scoring.results import DatasetResults, ModelResults, decided
+from ensembench.scoring.standings import assign_standings, corrected_for_selection, default_margin
+from ensembench.scoring.verdict import with_verdict
 
 
-def evaluate(trial: DatasetResults) -> Evaluation:
-    table, entries = trial.table, {entry.name: entry for entry in trial.entries}
-    leaderboard, used = score_entries(trial)
-    leaderboard, contest = _hold_contest(trial, leaderboard, used)
-    finished = [entries[scored.name] for scored in leaderboard if scored.scores]
-    inspection, diversity, decimals = Inspection(), Diversity(), 3
-    if contest is not None:
-        best, rows = contest.winner, first_pass(table, trial.splits)
-        predictions = [outcome.predictions["test"] for outcome in entries[best.name].outcomes]
-        inspection = inspect(table, rows, joined(predictions, len(rows)))
-        diversity = measure_diversity(trial, contest.ranked, rows)
-        decimals = _decimals(contest)
+def evaluate(results: DatasetResults) -> Evaluation:
+    """The verdict, and all that the report shows beside it."""
+    after = replace(results, models=tuple(_decided(results, model) for model in results.models))
+    evaluation = judge(after)
+    raw, models = ({model.name: model for model in own.models} for own in (results, after))
+    finished = [models[scored.name] for scored in evaluation.leaderboard if scored.scores]
+    if shown := evaluation.shown:
+        inspection = inspect(results, raw[shown], models[shown])
+        evaluation = replace(
+            evaluation, inspection=inspection, diversity=measure_diversity(results, evaluation.ranked)
+        )
+    evaluation = replace(
+        evaluation,
+        data=summarise_data(results.table),
+        growth=first_split.growth_curves(results, finished),
+        stopping=first_split.stopping_curves(finished),
+        landscape=first_split.landscape(results, finished),
+    )
+    return with_unseen_identifiers(evaluation, results)
+
+
+def with_unseen_identifiers(evaluation: Evaluation, results: DatasetResults) -> Evaluation:
+    """Adds the score of `results.unseen`, and writes the verdict again."""
+    table, unseen = results.table, results.unseen
+    if unseen and unseen.model == evaluation.winner and all(own.status == "ok" for own in unseen.outcomes):
+        scores = [
+            score_rows(
+                table,
+                results.metric,
+                split.test,
+                decided(table, split, outcome, results.metric, results.calibrate).predictions["test"],
+            )
+            for split, outcome in zip(unseen.splits, unseen.outcomes, strict=True)
+        ]
+        evaluation = replace(evaluation, unseen_identifiers=float(mean_of_defined(np.array(scores))))
+    return with_verdict(evaluation, table.identifier)
+
+
+def judge(results: DatasetResults) -> Evaluation:
+    """The leaderboard, the comparisons and the recommendation, from predictions that are already decided."""
+    table = results.table
+    leaderboard, used = score_models(results)
     evaluation = Evaluation(
-        name=trial.name,
-        description=trial.description,
+        name=results.name,
+        description=results.description,
         task=table.task,
         target_name=table.target_name,
         classes=table.classes,
         numeric_columns=tuple(dict.fromkeys(own.column for own in table.features if own.levels is None)),
         categorical_columns=tuple(own.column for own in table.features if own.levels is not None),
-        metric=trial.metric,
-        decimals=decimals,
-        design=_design(trial, contest),
+        metric=results.metric.name,
+        metric_settings=results.metric,
+        decimals=3,
+        design=_design(results, len(used)),
         leaderboard=tuple(leaderboard),
-        winner=contest.winner.name if contest else None,
-        corrected_score=corrected_for_selection(contest) if contest else math.nan,
-        comparisons=(*against_baseline(contest), *against_best(contest)) if contest else (),
+        winner=None,
+        corrected_score=math.nan,
+        comparisons=(),
         verdict=(),
         findings=table.findings,
-        notes=trial.notes,
-        inspection=inspection,
-        diversity=diversity,
-        growth=growth_curves(trial, finished),
-        stopping=stopping_curves(finished),
-        landscape=landscape(trial, finished),
-        analyses=trial.analyses,
+        notes=results.notes,
+        inspection=Inspection(),
+        diversity=Diversity(),
+        growth=(),
+        stopping=(),
+        landscape=None,
+        analyses=results.analyses,
+        reference=results.reference,
     )
-    verdict, brief = write_verdict(evaluation, contest, trial.margin)
-    return dataclasses.replace(evaluation, verdict=verdict, brief=brief)
-
-
-def _hold_contest(
-    trial: DatasetResults, leaderboard: list[ScoredModel], used: list[int]
-) -> tuple[list[ScoredModel], Contest | None]:
-    scored = [pair for pair in zip(leaderboard, trial.entries, strict=True) if pair[0].status == "ok"]
-    if not scored:
-        return leaderboard, None
-    evidence = gather_evidence(trial.table, [trial.splits[index] for index in used], trial.seed)
-    samples = {
-        entry.name: evidence.sample(
-            trial.metric,
-            [entry.outcomes[index].predictions["test"] for index in used],
-            np.array(scored.scores[trial.metric])[used],
-        )
-        for scored, entry in scored
+    predictions = {
+        model.name: [model.outcomes[at].predictions["test"] for at in used if at < len(model.outcomes)]
+        for model, scored in zip(results.models, leaderboard, strict=True)
+        if scored.status == "ok"
     }
-    leaderboard = rank(leaderboard, samples, evidence)
-    return leaderboard, Contest(trial.metric, evidence, leaderboard[: len(samples)], samples)
+    if not predictions:
+        return evaluation
+    paired = PairedScores.of(
+        table, [results.splits[at] for at in used], results.metric, results.seed, predictions
+    )
+    return _compared(evaluation, paired, results.margin)
 
 
-def _decimals(contest: Contest) -> int:
-    best, reach = contest.winner, (contest.winner.high - contest.winner.low) / 2
-    if contest.judge.sign > 0:
+def _compared(evaluation: Evaluation, paired: PairedScores, margin: float | None) -> Evaluation:
+    ranked = rank(evaluation.leaderboard, paired)
+    margin = margin or default_margin(paired.metric, ranked[0].mean)
+    with_baseline = against_baseline(paired, ranked)
+    beating = {own.model for own in with_baseline if own.outcome == "better"}
+    has_learnt = bool(beating) or BASELINE not in paired.models
+    standings = assign_standings(paired, ranked, margin, has_learnt)
+    ranked, by_name = standings.ranked, {scored.name: scored for scored in standings.ranked}
+    preference = order_of_preference(paired, ranked, beating)
+    winner = preference[0] if has_learnt else None
+    pairs = between_models(paired, ranked, evaluation.reference, standings.ruled_out_by, winner)
+    evaluation = replace(
+        evaluation,
+        leaderboard=(*ranked, *(own for own in evaluation.leaderboard if own.name not in by_name)),
+        decimals=_decimals(paired, ranked),
+        design=replace(evaluation.design, method=_method(paired)),
+        winner=winner,
+        preference=preference,
+        margin=margin,
+        corrected_score=corrected_for_selection(paired, ranked[0]),
+        comparisons=(*with_baseline, *pairs),
+        contenders=standings.contenders,
+    )
+    if winner is None:
+        return evaluation
+    rival = closest_rival(ranked, by_name[winner])
+    return replace(
+        evaluation,
+        alternative=cheap_alternative(
+            paired, by_name[winner], [by_name[name] for name in preference if name in beating]
+        ),
+        rows_to_settle=rows_to_settle(paired, winner, rival.name, margin) if rival else None,
+    )
+
+
+def _decided(results: DatasetResults, model: ModelResults) -> ModelResults:
+    pairs = zip(results.splits, model.outcomes, strict=False)
+    return replace(
+        model,
+        outcomes=tuple(decided(results.table, *pair, results.metric, results.calibrate) for pair in pairs),
+    )
+
+
+def _decimals(paired: PairedScores, ranked: Sequence[ScoredModel]) -> int:
+    best, reach = ranked[0], (ranked[0].high - ranked[0].low) / 2
+    if paired.metric.bounds[1] == 1 and paired.metric.sign > 0:
         return decimals_for(0.5, reach if reach < 0.005 else 0)
     # A perfect model's loss is rounding error, which must not set the scale for the rest.
-    worst = contest.ranked[-1].mean
-    return decimals_for(best.mean, reach) if best.mean > 1e-6 * worst else decimals_for(worst, 0)
+    worst = abs(ranked[-1].mean)
+    return decimals_for(best.mean, reach) if abs(best.mean) > 1e-6 * worst else decimals_for(worst, 0)
 
 
-def _design(trial: DatasetResults, contest: Contest | None) -> Design:
-    def mean_size(parts: Sequence[Sequence[int] | np.ndarray]) -> int:
+def _method(paired: PairedScores) -> str:
+    if paired.table.times is not None:
+        return "blocks"
+    return "mcnemar" if paired.is_exact else "rows" if paired.units.are_rows else "groups"
+
+
+def _design(results: DatasetResults, scored_splits: int) -> Design:
+    def mean_size(parts: Sequence[np.ndarray]) -> int:
         return round(sum(map(len, parts)) / len(parts))
 
-    table, splits = trial.table, trial.splits
+    table, splits = results.table, results.splits
     return Design(
         rows=len(table.target),
         features=len(table.features),
         splits=len(splits),
-        scored_splits=len(contest.evidence.splits) if contest else 0,
+        scored_splits=scored_splits,
         train_rows=mean_size([split.train for split in splits]),
         validation_rows=mean_size([split.validation for split in splits]),
         test_rows=mean_size([split.test for split in splits]),
@@ -104,8 +186,10 @@ def _design(trial: DatasetResults, contest: Contest | None) -> Design:
         fixed_test=table.fixed_test_rows > 0,
         repeated_test_rows=0 if table.repeats_training is None else int(table.repeats_training.sum()),
         weighted=table.weights is not None,
-        grouped=table.groups is not None,
+        grouped=table.group_name is not None,
         timed=table.times is not None,
-        method=contest.evidence.method(trial.metric) if contest else "",
-        seed=trial.seed,
+        method="",
+        seed=results.seed,
+        added_splits=len(splits) - (results.planned_splits or len(splits)),
+        copies_together=table.groups is not None and table.group_name is None,
     )

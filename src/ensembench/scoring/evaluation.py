@@ -1,19 +1,23 @@
 """All that is known of one dataset once it is scored. Pages and figures read nothing else."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 from ensembench.config.base import BASELINE, Role, Task
+from ensembench.config.metrics import Metric
 from ensembench.data.table import Finding
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Analysis, Status
 
+Standing = Literal["best", "as_good", "undecided", "worse"]
+
 
 @dataclass(frozen=True)
 class ScoredModel:
-    """One entry's row of the leaderboard. `mean`, `low`, `high` and `rank` are set when the status is ok."""
+    """A row of the leaderboard. The rank, the mean and the standing are set when the status is ok."""
 
     name: str
     kind: str
@@ -26,6 +30,7 @@ class ScoredModel:
     mean: float = math.nan
     low: float = math.nan
     high: float = math.nan
+    """With a time, the interval is for its score in one further period."""
     means: dict[str, float] = field(default_factory=dict)
     """Every metric that is defined, averaged over the splits."""
     scores: dict[str, tuple[float, ...]] = field(default_factory=dict)
@@ -40,6 +45,29 @@ class ScoredModel:
     rows_learnt: int = 0
     sweep: str | None = None
     swept: dict[str, Any] = field(default_factory=dict)
+    standing: Standing | None = None
+    chance_best: float = math.nan
+    beaten_by: str | None = None
+    """For a model that is worse, the one whose lead is the clearest."""
+    estimated_seconds: float = math.nan
+    """Of one fit, with those of the members that it uses. From a formula, so alike on any machine."""
+    family: str | None = None
+    title: str | None = None
+    stopped: bool = False
+    """Whether it got fewer splits because it was plainly beaten on validation rows."""
+
+    @property
+    def label(self) -> str:
+        return self.title or self.name
+
+    @property
+    def splits(self) -> int:
+        return len(self.timings)
+
+    @property
+    def is_ensemble(self) -> bool:
+        """Whether it combines several learners, as bagging, boosting, votes and stacks do."""
+        return self.role in ("learner", "combiner")
 
     @property
     def fit_seconds(self) -> float:
@@ -59,7 +87,7 @@ class ScoredModel:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`model`'s score less `reference`'s. The interval is for this pair alone; `p` is adjusted."""
+    """`model`'s score less `reference`'s. The interval and `p` are for this pair alone."""
 
     model: str
     reference: str
@@ -68,7 +96,27 @@ class Comparison:
     high: float
     p: float
     outcome: Literal["better", "worse", "unclear"]
-    """Of `model`."""
+    """Of `model`. It is clear where `p_holm` is below 5%, or where this lead is what makes a model worse."""
+    p_holm: float = math.nan
+    """Adjusted within its family: the pairs with the baseline, those with the reference, or the rest."""
+
+    def reversed(self) -> "Comparison":
+        outcome: Any = {"better": "worse", "worse": "better"}.get(self.outcome, "unclear")
+        pair = replace(self, model=self.reference, reference=self.model, outcome=outcome)
+        return replace(pair, difference=-self.difference, low=-self.high, high=-self.low)
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """A much cheaper model than the recommended one."""
+
+    model: str
+    loss: float
+    """How much worse its score is. Below 0 where it is the better."""
+    low: float
+    high: float
+    saving: float
+    """How many times less time it took to fit and predict."""
 
 
 @dataclass(frozen=True)
@@ -88,9 +136,35 @@ class Design:
     repeated_test_rows: int
     weighted: bool
     grouped: bool
+    """Whether the user named a `group`."""
     timed: bool
     method: str
+    """The units that are taken as independent: `rows`, `groups` or `blocks`; or `mcnemar`."""
     seed: int
+    added_splits: int = 0
+    """How many of `splits` were added for the contenders alone."""
+    copies_together: bool = False
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    name: str
+    kind: str
+    blanks: int
+    levels: int
+    """0 for a number or a date."""
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """The rows and columns that models saw."""
+
+    rows: int = 0
+    rows_with_blanks: int = 0
+    class_shares: dict[str, float] = field(default_factory=dict)
+    target_quantiles: tuple[float, ...] = ()
+    """In regression: the least, the quartiles and the greatest."""
+    columns: tuple[ColumnSummary, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -113,6 +187,68 @@ class RocCurve:
 
 
 @dataclass(frozen=True)
+class ClassCurve:
+    """Precision (`y`) against recall (`x`)."""
+
+    label: str
+    x: Array
+    y: Array
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """How the positive class is called."""
+
+    value: float
+    """The median of the splits' thresholds. NaN for a model that gives no probabilities."""
+    precision: float
+    recall: float
+    flagged: float
+    """The share of rows that are called positive."""
+
+
+@dataclass(frozen=True)
+class ThresholdCurve:
+    measure: str
+    thresholds: Array
+    values: Array
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many test rows the prediction intervals hold: overall, and in bins by size of prediction."""
+
+    level: float
+    overall: float
+    predicted: Array
+    covered: Array
+    width: Array
+
+
+@dataclass(frozen=True)
+class ColumnEffect:
+    """Partial dependence: some test rows' mean prediction, with one column set to each of some values."""
+
+    column: str
+    importance: float
+    """Its share of how far all columns move a row's prediction."""
+    labels: tuple[str, ...]
+    values: Array | None
+    """None for categories and texts. NaN is a blank."""
+    predictions: Array
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Rows on which a model errs clearly more than on all."""
+
+    description: str
+    rows: int
+    error: float
+    overall: float
+
+
+@dataclass(frozen=True)
 class Matrix:
     rows: tuple[str, ...]
     columns: tuple[str, ...]
@@ -121,12 +257,27 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Inspection:
-    """The winner's test predictions, each row counted once."""
+    """One model's test predictions, each row counted once."""
 
     confusion: Matrix | None = None
     roc: tuple[RocCurve, ...] = ()
     calibration: Calibration | None = None
     actual_and_predicted: Array | None = None
+    splits: int = 1
+    """How many of the first splits it covers."""
+    decision: tuple[str, ...] = ()
+    """Sentences on its calibration, threshold and the like."""
+    threshold: Threshold | None = None
+    precision_recall: tuple[ClassCurve, ...] = ()
+    threshold_curve: ThresholdCurve | None = None
+    coverage: Coverage | None = None
+    effects: tuple[ColumnEffect, ...] = ()
+    """The most important first."""
+    effects_of: str = ""
+    """What the effects' predictions are."""
+    segments: tuple[Segment, ...] = ()
+    """The worst first."""
+    segment_measure: str = ""
 
 
 @dataclass(frozen=True)
@@ -140,6 +291,8 @@ class Diversity:
     """Members by combiners: how much better the combiner scores without the member."""
     approximate: tuple[str, ...] = ()
     """Combiners that were not fitted again without each member."""
+    metric: str = ""
+    """That of `gain_without`: the ranking metric, where combiners store it."""
 
 
 @dataclass(frozen=True)
@@ -167,6 +320,8 @@ class Surface:
     running: Array | None = None
     """Rounds by grid points."""
     steps: Array | None = None
+    row_weights: Array | None = None
+    """For AdaBoost, rounds by `Landscape.points`."""
 
 
 @dataclass(frozen=True)
@@ -205,10 +360,11 @@ class Evaluation:
     """How many decimals of the ranking metric are worth showing."""
     design: Design
     leaderboard: tuple[ScoredModel, ...]
-    """Best first, then the entries without a score."""
+    """Best first, then the models without a score."""
     winner: str | None
+    """The recommended model. None when nothing beats the baseline."""
     corrected_score: float
-    """The winner's, less what it owes to being picked. NaN when there was no choice."""
+    """The top score, less what it owes to being picked. NaN when there was no choice."""
     comparisons: tuple[Comparison, ...]
     verdict: tuple[str, ...]
     findings: tuple[Finding, ...]
@@ -221,8 +377,57 @@ class Evaluation:
     analyses: dict[str, dict[str, Analysis]]
     brief: int = 1
     """How many of the verdict's first sentences are its gist."""
+    metric_settings: Metric | None = None
+    margin: float = math.nan
+    reference: str | None = None
+    preference: tuple[str, ...] = ()
+    """Every scored model, in the order in which they would be recommended."""
+    alternative: Alternative | None = None
+    contenders: tuple[str, ...] = ()
+    """The models to give more repeats, where those could change the verdict."""
+    rows_to_settle: int | None = None
+    """About how many rows would tell the recommended model from its closest rival."""
+    unseen_identifiers: float = math.nan
+    """The recommended model's score on new values of a recurring identifier."""
+    data: DataSummary = DataSummary()
 
     @property
+    def ranking(self) -> Metric:
+        return self.metric_settings or Metric(self.metric)
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """Those that some model has a score on."""
+        return tuple(dict.fromkeys(name for scored in self.leaderboard for name in scored.means))
+
+    @property
+    def best(self) -> str | None:
+        """The top of the leaderboard."""
+        return self.ranked[0].name if self.ranked else None
+
+    @property
+    def shown(self) -> str | None:
+        """The model that `inspection` is of."""
+        return self.winner or self.best
+
+    @property
+    def singles(self) -> tuple[ScoredModel, ...]:
+        return tuple(scored for scored in self.ranked if scored.role == "single")
+
+    @property
+    def ensembles(self) -> tuple[ScoredModel, ...]:
+        return tuple(scored for scored in self.ranked if scored.is_ensemble)
+
+    @property
+    def ensembling(self) -> Comparison | None:
+        """The ensembles against the single models."""
+        return self.best_of_each(self.ensembles, self.singles)
+
+    @property
+    def against_tree(self) -> Comparison | None:
+        return self.best_of_each(self.ensembles, [own for own in self.singles if own.kind == "tree"])
+
+    @cached_property
     def ranked(self) -> tuple[ScoredModel, ...]:
         return tuple(scored for scored in self.leaderboard if scored.status == "ok")
 
@@ -230,20 +435,15 @@ class Evaluation:
     def beats_baseline(self) -> tuple[str, ...]:
         return tuple(c.model for c in self.comparisons if c.reference == BASELINE and c.outcome == "better")
 
-    @cached_property
+    @property
     def rivals(self) -> tuple[str, ...]:
-        """The entries that these data cannot tell from the winner, best first."""
-        unclear = {
-            name
-            for c in self.comparisons
-            if c.outcome == "unclear" and self.winner in (c.model, c.reference)
-            for name in (c.model, c.reference)
-        }
-        return tuple(scored.name for scored in self.ranked[1:] if scored.name in unclear)
+        """The other models that are not ruled out, best first."""
+        shown = self.shown
+        return tuple(own.name for own in self.ranked if own.standing != "worse" and own.name != shown)
 
     @property
     def failures(self) -> tuple[Failure, ...]:
-        """Every entry and analysis that failed or ran out of time."""
+        """Every model and analysis that failed or ran out of time."""
         models = [Failure(s.name, s.status, s.reason) for s in self.leaderboard]
         analyses = [
             Failure(model, result.status, result.reason, analysis)
@@ -256,7 +456,21 @@ class Evaluation:
         return self._by_name[name]
 
     def comparison(self, model: str, reference: str) -> Comparison | None:
+        if opposite := self._comparisons.get((reference, model)):
+            return opposite.reversed()
         return self._comparisons.get((model, reference))
+
+    def best_of_each(self, first: Sequence[ScoredModel], second: Sequence[ScoredModel]) -> Comparison | None:
+        """Two sets of models, each best first. A set wins when one of it clearly beats the other's best."""
+        if not first or not second:
+            return None
+        is_ahead = self.ranked.index(first[0]) < self.ranked.index(second[0])
+        pairs = [(own, second[0]) for own in first] if is_ahead else [(first[0], own) for own in second]
+        found = [own for a, b in pairs if (own := self.comparison(a.name, b.name))]
+        won = [own for own in found if own.outcome == ("better" if is_ahead else "worse")]
+        if won and (second if is_ahead else first)[0].standing != "undecided":
+            return won[0]
+        return replace(found[0], outcome="unclear") if found else None
 
     @cached_property
     def _by_name(self) -> dict[str, ScoredModel]:

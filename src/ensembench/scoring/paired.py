@@ -1,0 +1,206 @@
+"""Models' scores on the same test rows, and the uncertainty of each score and each difference.
+
+A difference varies with the test rows, which the jackknife measures (Bayle et al., 2020), and from fit to
+fit, which shows as a spread between splits beyond what their rows explain.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+from scipy.spatial.distance import pdist, squareform
+
+from ensembench.config.metrics import Metric
+from ensembench.data.table import Table
+from ensembench.metrics.compute import score
+from ensembench.scoring.inference import Estimate, corrected_t, mcnemar, student, unskewed, wilson
+from ensembench.scoring.jackknife import Units, plan_units
+from ensembench.splits.split import Split
+from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
+
+ROUNDING = 1e-12
+"""Relative differences below this come from the order of a sum."""
+DRAWS = 4000
+
+
+@dataclass(frozen=True)
+class SplitScores:
+    """One model's, on the first so many splits."""
+
+    predictions: Sequence[Prediction]
+    values: Array
+    influence: Array
+    """For each split in turn, that of each of its units."""
+
+
+@dataclass(frozen=True)
+class PairedScores:
+    table: Table
+    splits: Sequence[Split]
+    """Those on which the metric is defined."""
+    metric: Metric
+    seed: int
+    units: Units
+    models: Mapping[str, SplitScores]
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        splits: Sequence[Split],
+        metric: Metric,
+        seed: int,
+        predictions: Mapping[str, Sequence[Prediction]],
+    ) -> "PairedScores":
+        units, models = plan_units(table, splits, metric, seed), {}
+        for name, own in predictions.items():
+            tested = list(zip(own, units.tests, splits, strict=False))
+            values = np.array([score(metric, t.truth, p, table.weights_of(s.test)) for p, t, s in tested])
+            mean = values.mean()
+            influence = [
+                t.influence(metric, p, value, mean) for (p, t, _), value in zip(tested, values, strict=True)
+            ]
+            models[name] = SplitScores(own, values, np.concatenate(influence))
+        return cls(table, splits, metric, seed, units, models)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a score is a plain count of independent rows, for which there are exact methods."""
+        is_plain = self.units.are_rows and self.table.weights is None and self.table.times is None
+        return is_plain and len(self.splits) == 1 and self.metric.name == "accuracy"
+
+    def level(self, name: str) -> Estimate:
+        """A model's own score. With a time, the interval is for its score in one further period."""
+        own, degrees = self.models[name], self.units.degrees(self.metric)
+        mean, splits = float(own.values.mean()), len(own.values)
+        error = float(np.linalg.norm(self._by_unit(own.influence[None], splits)))
+        varies = np.ptp(own.values) > ROUNDING * abs(mean)
+        if self.table.times is not None and varies:
+            spread = max(float(own.values.std(ddof=1)), error * math.sqrt(splits))
+            estimate = student(mean, spread * math.sqrt(1 + 1 / splits), splits - 1)
+        elif varies:
+            estimate = corrected_t(own.values, self._test_to_train, self.units.count - 1)
+        elif self.metric.name == "accuracy" and (self.is_exact or error <= ROUNDING):
+            estimate = wilson(mean, self.units.independent)
+        else:
+            estimate = student(mean, error * math.sqrt(1 if self.table.times is None else 2), degrees)
+        low, high = np.clip([estimate.low, estimate.high], *self.metric.bounds).tolist()
+        return replace(estimate, low=low, high=high)
+
+    def difference(self, first: str, second: str, widening: float = 1.0) -> Estimate:
+        """The first model's score less the second's, on the splits that both have."""
+        if self.is_exact:
+            truth = self.units.tests[0].truth
+            right, other = (self.models[name].predictions[0].point == truth for name in (first, second))
+            return mcnemar(int((right & ~other).sum()), int((other & ~right).sum()), len(truth))
+        at = self.position[first], self.position[second]
+        value, error, degrees, skew = self._differences[:, *at].tolist()
+        estimate = student(value, error * widening, degrees, skew)
+        # Where every unit tells the same story, that is no more than a sign test can make of them.
+        return replace(estimate, p=max(estimate.p, 2.0 ** (1 - self.units.count)))
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.models)}
+
+    @cached_property
+    def leads(self) -> Array:
+        """Models by models: how far the second is ahead of the first, as a standard normal deviate."""
+        if self.is_exact:
+            tails = np.array([[self.difference(a, b).p / 2 for b in self.models] for a in self.models])
+        else:
+            value, error, degrees, skew = self._differences
+            with np.errstate(all="ignore"):
+                tails = np.nan_to_num(special.stdtr(degrees, -np.abs(unskewed(value / error, skew))), nan=0.5)
+            tails = np.where(degrees < 1, 0.5, np.maximum(tails, max(2.0**-self.units.count, 1e-300)))
+        return self.metric.sign * np.sign(self._differences[0]) * special.ndtri(tails)
+
+    @cached_property
+    def merits(self) -> Array:
+        """The means, higher for better. A model with fewer splits is placed by its difference on those."""
+        return self.metric.sign * self._differences[0][:, self._anchor]
+
+    @cached_property
+    def noise(self) -> Array:
+        """Models by draws: the Gaussian multiplier bootstrap of `merits`, centred on 0."""
+        anchor = list(self.models.values())[self._anchor]
+        parts = np.zeros((len(self.models), self.units.count + len(self.splits)))
+        for at, own in enumerate(self.models.values()):
+            splits = len(own.values)
+            influence = own.influence - anchor.influence[: len(own.influence)]
+            parts[at, : self.units.count] = self._by_unit(influence[None], splits)[0]
+            # The spread between splits, scaled to the part of the variance that the rows leave unexplained.
+            between = own.values - anchor.values[:splits]
+            between -= between.mean()
+            excess = self._differences[1][at, self._anchor] ** 2 - parts[at] @ parts[at]
+            if excess > 0 and between.any():
+                parts[at, self.units.count :][:splits] = between * math.sqrt(excess / (between @ between))
+        # The same distribution from fewer random numbers, where there are fewer models than units.
+        root = np.linalg.qr(parts.T, mode="r").T
+        return root @ np.random.default_rng(self.seed).standard_normal((root.shape[1], DRAWS))
+
+    @cached_property
+    def _anchor(self) -> int:
+        """The best of the models that have the most splits."""
+        keys = [(len(own.values), self.metric.sign * own.values.mean()) for own in self.models.values()]
+        return keys.index(max(keys))
+
+    @cached_property
+    def _differences(self) -> Array:
+        """Four matrices of models by models: the difference, its standard error, degrees and skew."""
+        models = list(self.models.values())
+        value, error, degrees, skew = matrices = np.zeros((4, len(models), len(models)))
+        lengths = np.array([len(own.values) for own in models])
+        for splits in np.unique(lengths).tolist():
+            having, cells = np.flatnonzero(lengths >= splits), len(self._unit_of_cell(splits))
+            values = np.array([models[at].values[:splits] for at in having])
+            influence = np.array([models[at].influence[:cells] for at in having])
+            means, block = values.mean(axis=1), np.ix_(having, having)
+            by_unit = self._by_unit(influence, splits)
+            of_rows, of_fits = _squared_distances(by_unit), np.zeros(1)
+            if splits > 1:
+                between = _squared_distances(values - means[:, None]) / (splits - 1)
+                of_fits = np.maximum(between - _squared_distances(influence) / splits, 0) / splits
+            rounding = ROUNDING * np.maximum.outer(np.abs(means), np.abs(means))
+            gaps, variance = np.subtract.outer(means, means), of_rows + of_fits
+            value[block], error[block] = np.where(np.abs(gaps) > rounding, gaps, 0), np.sqrt(variance)
+            most = self.units.degrees(self.metric)
+            with np.errstate(all="ignore"):
+                satterthwaite = 1 / (of_rows / variance / most + of_fits / variance / max(splits - 1, 1))
+            degrees[block] = np.fmin(satterthwaite, most)
+            # A bounded score has no long tail, and the few rows on which two models differ would mimic one.
+            if self.metric.bounds == (0, math.inf) or self.metric.name == "r2":
+                skew[block] = np.array(
+                    [_skew(own - by_unit, errors) for own, errors in zip(by_unit, error[block], strict=True)]
+                )
+        return matrices
+
+    def _unit_of_cell(self, splits: int) -> Array:
+        return np.concatenate([test.units for test in self.units.tests[:splits]])
+
+    def _by_unit(self, influence: Array, splits: int) -> Array:
+        """Models by units: the influence on the mean over splits. Its squares add up to the variance."""
+        units, count = self._unit_of_cell(splits), self.units.count
+        summed = np.array([np.bincount(units, own, count) for own in influence])
+        return summed / splits * math.sqrt(count / max(count - 1, 1))
+
+    @cached_property
+    def _test_to_train(self) -> float:
+        # Out of fold, the validation rows are training rows too.
+        others = sum(
+            len(split.train) + (0 if split.inner else len(split.validation)) for split in self.splits
+        )
+        return sum(len(split.test) for split in self.splits) / others
+
+
+def _skew(influence: Array, errors: Array) -> Array:
+    scaled = influence / np.where(errors > 0, errors, np.inf)[:, None]
+    return np.einsum("ij,ij,ij->i", scaled, scaled, scaled)
+
+
+def _squared_distances(points: Array) -> Array:
+    return squareform(pdist(points, "sqeuclidean"))

@@ -1,0 +1,131 @@
+"""Each model's standing: comparisons with the best (Hsu, 1984), on cross-validated scores (Lei, 2020).
+
+A model is worse when some rival leads it by more than chance allows for the largest of its rivals' leads.
+Only a truly best model can be wronged by that, so nothing is adjusted for how many models are judged.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from ensembench.config.base import BASELINE
+from ensembench.config.metrics import Metric
+from ensembench.scoring.evaluation import ScoredModel, Standing
+from ensembench.scoring.inference import ALPHA
+from ensembench.scoring.paired import PairedScores
+from ensembench.store.arrays import Array
+
+SCORE_MARGIN = 0.01
+SCORE_MARGIN_SHARE = 0.05
+"""Of what the best score lacks of 1, where that is less than `SCORE_MARGIN`."""
+LOSS_MARGIN_SHARE = 0.02
+HOPELESS_LEAD = -3.0
+"""A rival that trails by more standard errors cannot have the largest lead by chance, and does not count."""
+BOOTSTRAP_UP_TO = 200
+"""With more rivals, Bonferroni's bound stands in for the bootstrap."""
+CHANCE_WIDENING = 1.0
+
+
+@dataclass(frozen=True)
+class Standings:
+    ranked: list[ScoredModel]
+    ruled_out_by: set[tuple[str, str]]
+    """Each worse model, with each rival whose lead over it is clear."""
+    contenders: tuple[str, ...]
+
+
+def default_margin(metric: Metric, best: float) -> float:
+    if metric.is_scorer or metric.sign < 0:
+        return LOSS_MARGIN_SHARE * abs(best)
+    return min(SCORE_MARGIN, SCORE_MARGIN_SHARE * (metric.bounds[1] - best))
+
+
+def assign_standings(
+    paired: PairedScores, ranked: Sequence[ScoredModel], margin: float, baseline_is_beaten: bool
+) -> Standings:
+    """Down the leaderboard, standings never rise. Where the tests disagree, the weaker claim is made."""
+    order = [paired.position[scored.name] for scored in ranked]
+    leads = paired.leads[np.ix_(order, order)]
+    bounds = np.array([_bound(paired, at) for at in order])
+    beaten = leads.max(axis=1) > bounds
+    beaten &= [scored.name != BASELINE or baseline_is_beaten for scored in ranked]
+    within = [_largest_loss(paired, scored.name, ranked[0].name) <= margin for scored in ranked[1:]]
+    as_good = np.logical_and.accumulate([True, *within])
+    worse = np.logical_and.accumulate(beaten[::-1])[::-1] & ~as_good
+    chances, standing = _chances(paired)[order], []
+    for at, scored in enumerate(ranked):
+        own: Standing = (
+            "best" if at == 0 else "as_good" if as_good[at] else "worse" if worse[at] else "undecided"
+        )
+        beaten_by = ranked[leads[at].argmax()].name if worse[at] else None
+        standing.append(replace(scored, standing=own, chance_best=float(chances[at]), beaten_by=beaten_by))
+    clear = np.argwhere(worse[:, None] & (leads > bounds[:, None]))
+    is_near = ~as_good & ~worse & (leads.max(axis=1) * _gain_from_repeats(paired) > bounds)
+    contenders = [
+        own.name for own in standing if own.standing != "worse" and own.name != BASELINE and not own.stopped
+    ]
+    return Standings(
+        standing,
+        {(ranked[behind].name, ranked[ahead].name) for behind, ahead in clear.tolist()},
+        tuple(contenders) if is_near.any() and baseline_is_beaten else (),
+    )
+
+
+def corrected_for_selection(paired: PairedScores, best: ScoredModel) -> float:
+    """The top score, less the mean luck of whichever model tops a draw of the bootstrap."""
+    if len(paired.models) < 2:
+        return math.nan
+    picks = (paired.merits[:, None] + paired.noise).argmax(axis=0)
+    luck = paired.noise[picks, np.arange(len(picks))] - paired.noise[paired.position[best.name]]
+    return float(np.clip(best.mean - paired.metric.sign * max(luck.mean(), 0), *paired.metric.bounds))
+
+
+def _bound(paired: PairedScores, model: int) -> float:
+    """The lead, in standard errors, that no rival has over a best model on 95% of tables."""
+    # At least that of a two-sided test, so that two equal models share the 5%, and so that no model is
+    # ruled out by a difference whose own interval holds 0.
+    least = -float(special.ndtri(ALPHA / 2))
+    rivals = paired.leads[model] > HOPELESS_LEAD
+    if rivals.sum() > BOOTSTRAP_UP_TO:
+        return -float(special.ndtri(ALPHA / rivals.sum()))
+    gaps = paired.noise[rivals] - paired.noise[model]
+    spreads = gaps.std(axis=1, keepdims=True)
+    largest = (gaps / np.where(spreads > 0, spreads, np.inf)).max(axis=0)
+    return max(least, float(np.quantile(largest, 1 - ALPHA)))
+
+
+def _largest_loss(paired: PairedScores, model: str, best: str) -> float:
+    estimate = paired.difference(best, model)
+    bound = estimate.high if paired.metric.sign > 0 else -estimate.low
+    pairs = zip(paired.models[model].predictions, paired.models[best].predictions, strict=False)
+    if all(
+        np.array_equal(a.point, b.point)
+        and np.array_equal(*map(np.asarray, (a.scores, b.scores)))
+        and (a.scores is not None or not paired.table.classes)
+        for a, b in pairs
+    ):
+        return 0.0  # They are one model under two names.
+    # Models that agree on every row so far may still differ on up to 3 in n (the rule of three).
+    unseen = 3 / paired.units.independent if paired.metric.bounds[1] == 1 and paired.table.classes else 0.0
+    return math.inf if math.isnan(bound) else max(bound, unseen)
+
+
+def _chances(paired: PairedScores) -> Array:
+    """How often each model tops a draw of the bootstrap. Models that tie share the draw."""
+    drawn = paired.merits[:, None] + CHANCE_WIDENING * paired.noise
+    tops = drawn >= drawn.max(axis=0) - 1e-9 * np.abs(drawn.max(axis=0))
+    return (tops / tops.sum(axis=0)).mean(axis=1)
+
+
+def _gain_from_repeats(paired: PairedScores) -> float:
+    """By about how much a lead could grow with one more round of repeats.
+
+    Repeats average out the luck of the fits, but not that of the rows, so each adds less than the last.
+    """
+    if len(paired.splits) == 1 or paired.table.times is not None:
+        return 0.0
+    tested = np.concatenate([split.test for split in paired.splits])
+    return 1 + 1 / (2 * np.bincount(tested).max())
