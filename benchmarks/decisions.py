@@ -88,7 +88,7 @@ def intervals() -> pd.DataFrame:
             inside = 100.0 * ((low <= truth) & (truth <= high))[np.argsort(point)]
             lowest, *_, highest = np.array_split(inside, 4)
             lines[name, rows] = {"all": inside.mean(), "lowest": lowest.mean(), "highest": highest.mean()}
-    return pd.DataFrame(lines).T.round(1)
+    return pd.DataFrame(lines).T.rename_axis(["table", "rows"]).round(1)
 
 
 @cache
@@ -145,7 +145,7 @@ def thresholds() -> pd.DataFrame:
 
 
 def ensembles() -> pd.DataFrame:
-    """Test loss, in percent above that of the member that proves best on the test rows. All are calibrated."""
+    """Test loss, in percent above that of the member that proves best on the test rows."""
     choices = {
         "soft vote": EnsembleSettings(kind="soft_vote"),
         "linear blender": EnsembleSettings(kind="stacking", blender={"kind": "linear"}),

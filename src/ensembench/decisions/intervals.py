@@ -5,7 +5,7 @@ the same rows can both teach them and measure how far they must be stretched.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,10 @@ MOST_ROWS = 10_000
 MOST_COLUMNS = 30
 FEWEST_ROWS = 20
 """With fewer to learn from, every row gets the same width."""
+REFIT_GAIN = 0.75
+"""How much of its variance between training sets a model loses when it is fitted on all rows."""
+MOST_VARIANCE = 0.25
+"""A model as unstable as a deep tree stays so, whatever its rows."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,19 @@ def learn_intervals(
         models.append(_fit_error_model(columns[others], point[others], sizes[others], seed))
         expected[own] = models[-1].predict(columns[own], point[own])
     return Intervals(tuple(models), np.sort(errors / expected), floor)
+
+
+def narrowed_for_refit(intervals: Intervals, errors: Array, disagreements: Array) -> Intervals:
+    """A model fitted on all rows errs less than the splits' models did, by about their variance.
+
+    `disagreements` are the differences between two splits' predictions for one row, each made without it.
+    """
+    if not len(disagreements) or not errors.any():
+        return intervals
+    # As a share of the squared error, from absolute values so that no one row decides it.
+    variance = (np.abs(disagreements).mean() / np.abs(errors).mean()) ** 2 / 2
+    factor = math.sqrt(1 - REFIT_GAIN * min(variance, MOST_VARIANCE))
+    return replace(intervals, ratios=intervals.ratios * factor)
 
 
 def _fit_error_model(columns: Columns, point: Array, sizes: Array, seed: int) -> ErrorModel:

@@ -21,6 +21,8 @@ BAGGED_ROWS = 4000
 """The rows of all bags together. Selection overfits only few rows, so many need no bagging."""
 BAG_SHAPE = 0.5
 """Of the gamma distribution of a bag's row weights. At 1 it is the Bayesian bootstrap; less varies more."""
+LONE_PENALTY = 3.0
+"""Log loss added for the squared shares: a member that is sure and right on few rows may just be lucky."""
 SMOOTHING = 1e-5
 """Added to probabilities, so that one row with a probability of 0 does not decide the selection."""
 
@@ -55,10 +57,13 @@ def greedy(members: MemberPredictions, metric: Metric, steps: int, bags: int | N
 def _log_losses(held: HeldOut, outputs: Sequence[Array], row_weights: Array) -> StepLosses:
     # Log loss looks only at the probability of the true class.
     given = np.array([own[np.arange(len(held)), held.target] + SMOOTHING for own in outputs], np.float32)
+    penalty = LONE_PENALTY * row_weights.sum(axis=1, keepdims=True) / held.effective_size()
+    penalty *= len(row_weights) > 1  # One bag is the selection as it was published.
 
     def losses(counts: Array, picks: int) -> Array:
         totals = (counts.astype(np.float32) @ given)[:, None] + given
-        return -(np.log(totals / picks) @ row_weights[:, :, None])[:, :, 0]
+        squares = ((counts**2).sum(axis=1, keepdims=True) + 2 * counts + 1) / picks**2
+        return penalty * squares - (np.log(totals / picks) @ row_weights[:, :, None])[:, :, 0]
 
     return losses
 

@@ -17,7 +17,7 @@ from ensembench.config.recipes import Recipe
 from ensembench.data.table import Columns, Table
 from ensembench.decisions.decision import Decision
 from ensembench.decisions.held_out import HeldOut
-from ensembench.decisions.intervals import Intervals, learn_intervals
+from ensembench.decisions.intervals import Intervals, learn_intervals, narrowed_for_refit
 from ensembench.decisions.learn import decision_from
 from ensembench.ensembles.combine import cross_fitted, learn
 from ensembench.ensembles.combiner import Combiner, MemberPredictions
@@ -125,7 +125,11 @@ def finalise(
         return final
     decided = decision.apply(prediction)
     if not table.classes:
-        return replace(final, intervals=learn_intervals(table, held.rows, decided, seed, decision.floor))
+        intervals = learn_intervals(table, held.rows, decided, seed, decision.floor)
+        disagreements = _disagreements(members, combiner, table, splits)
+        return replace(
+            final, intervals=narrowed_for_refit(intervals, held.target - decided.point, disagreements)
+        )
     if metric.positive is None:
         return final
     precision, recall = (
@@ -142,11 +146,11 @@ def _learn_combiner(
     if failure := next((own for own in model.outcomes if own.status != "ok"), None):
         raise UserError(f"{model.name} did not finish in the study: {failure.reason}")
     if not isinstance(model.recipe, EnsembleRecipe):
-        stored = _stored_predictions([model], table, splits, seed)
+        stored = _teaching_predictions([model], table, splits, seed)
         return [model], None, stored.held, stored.predictions[0] if len(stored.held) else None
     # With any other members it would not be the model that was scored.
     members = [model.members[position] for position in model.outcomes[0].members]
-    stored = _stored_predictions(members, table, splits, seed)
+    stored = _teaching_predictions(members, table, splits, seed)
     combiner = learn(model.recipe, stored)
     prediction = cross_fitted(model.recipe, stored, combiner)
     if model.recipe.sparse and (weights := combiner.weights) is not None:
@@ -155,32 +159,57 @@ def _learn_combiner(
     return members, None if isinstance(combiner, BestMember) else combiner, stored.held, prediction
 
 
-def _stored_predictions(
+def _teaching_predictions(
     models: Sequence[Scored], table: Table, splits: Sequence[Split], seed: int
 ) -> MemberPredictions:
-    """Predictions that were made without their rows, and never those for a fixed test file.
+    """Those for the test folds, which cover every row, but never those for a fixed test file.
 
-    Test folds cover every row once in each repeat. Where they leave most rows out, as a hold-out does, the
-    validation rows are added.
+    Where the test rows are few, as with a hold-out, the validation rows are added.
     """
-    splits = splits[: min(len(model.outcomes) for model in models)]
-    parts = [] if table.fixed_test_rows else [(number, "test", own.test) for number, own in enumerate(splits)]
-    tested = np.unique(np.concatenate([splits[0].test[:0], *(rows for _, _, rows in parts)]))
-    if len(tested) < len(table.target) / 2 and all(
-        "validation" in own.outcomes[0].predictions for own in models
-    ):
-        parts += [(number, "validation", own.validation) for number, own in enumerate(splits)]
-    ends = np.cumsum([len(rows) for _, _, rows in parts])
-    parts = parts[: int(np.searchsorted(ends, max(ENOUGH_ROWS, len(table.target)))) + 1]
+    tested = np.unique(np.concatenate([split.test for split in splits]))
+    roles = ("test",) if len(tested) >= len(table.target) / 2 else ("test", "validation")
+    return _stored_predictions(
+        models, table, splits, ("validation",) if table.fixed_test_rows else roles, seed
+    )
 
-    def joined(model: Scored) -> Prediction:
-        none = model.outcomes[0].predictions["test"].take(slice(0))
-        return join_predictions(
-            [none, *(model.outcomes[number].predictions[key] for number, key, _ in parts)]
-        )
 
-    rows = np.concatenate([tested[:0], *(rows for _, _, rows in parts)])
-    return MemberPredictions(HeldOut(table, rows), [joined(model) for model in models], seed)
+def _stored_predictions(
+    models: Sequence[Scored], table: Table, splits: Sequence[Split], roles: Sequence[str], seed: int
+) -> MemberPredictions:
+    """For the rows that have those roles, on the splits that all the models ran on."""
+    rows = [splits[0].test[:0]]
+    predictions = [[model.outcomes[0].predictions["test"].take(slice(0))] for model in models]
+    for split, *outcomes in zip(splits, *(model.outcomes for model in models), strict=False):
+        for role in roles:
+            if all(role in outcome.predictions for outcome in outcomes):
+                rows.append(split.test if role == "test" else split.validation)
+                for own, outcome in zip(predictions, outcomes, strict=True):
+                    own.append(outcome.predictions[role])
+        if sum(map(len, rows)) >= max(ENOUGH_ROWS, len(table.target)):
+            break
+    return MemberPredictions(
+        HeldOut(table, np.concatenate(rows)), list(map(join_predictions, predictions)), seed
+    )
+
+
+def _disagreements(
+    members: Sequence[Scored], combiner: Combiner | None, table: Table, splits: Sequence[Split]
+) -> Array:
+    """Between a row's prediction as a validation row of one split, and as a test row of another."""
+    if table.fixed_test_rows or table.times is not None:
+        return np.empty(0)  # In time order, two splits' models differ by more than chance.
+
+    def values(role: str) -> tuple[Array, Array]:
+        stored = _stored_predictions(members, table, splits, (role,), 0)
+        if combiner is None or not len(stored.held):
+            return stored.held.rows, stored.predictions[0].point
+        return stored.held.rows, combiner.apply(stored.predictions, stored.held.columns).point
+
+    (tested, as_test), (validated, as_validation) = values("test"), values("validation")
+    by_row = np.full(len(table.target), np.nan)
+    by_row[tested] = as_test
+    differences = as_validation - by_row[validated]
+    return differences[~np.isnan(differences)]
 
 
 def _recipe_of(model: Scored) -> Recipe:
