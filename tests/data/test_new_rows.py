@@ -72,3 +72,30 @@ def test_an_ambiguous_new_file_follows_the_training_file_or_is_refused(load, sav
 def test_a_single_column_of_decimal_commas_is_one_column(load, new_values, plain):
     schema = load(plain, drop="b").schema
     assert new_values("a\n1,5\n3\n4\n-2,25\n", schema).tolist() == [[1.5], [3], [4], [-2.25]]
+
+
+def test_identifiers_lead_and_any_column_is_carried_as_written(load, save, plain):
+    schema = load(plain.assign(customer_id=range(120), ref=[f"R{at}" for at in range(120)])).schema
+    new = save("a,Customer ID,b,memo\n1.50,007,2,x\n\n3\n", "new.csv")
+    (chunk,) = read_new_rows(new, schema, keep=["memo", "a"])
+    assert chunk.carried.to_pydict() == {
+        "Customer ID": ["007", None],
+        "memo": ["x", None],
+        "a": ["1.50", "3"],
+    }
+    with pytest.raises(UserError, match="no column 'mem' to keep"):
+        next(read_new_rows(new, schema, keep=["mem"]))
+
+
+def test_a_sparse_first_row_is_a_record(load, new_values, plain):
+    assert len(new_values("a,b\npending,\n1,2\n3,4\n", load(plain).schema)) == 3
+
+
+def test_blank_rows_keep_their_place_across_chunks(load, save, plain, monkeypatch):
+    schema = load(plain).schema
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
+    chunks = list(
+        read_new_rows(save("a,b\n1,2\n" + ",\n" * 9000 + "3,4\n" + ",\n" * 9000, "new.csv"), schema)
+    )
+    assert [row for chunk in chunks for row in chunk.carried["row"].to_pylist()] == list(range(9002))
+    assert chunks[-1].columns.values[-1].tolist() == [3, 4]

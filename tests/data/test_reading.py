@@ -1,8 +1,10 @@
 import bz2
 import gzip
+import io
 import lzma
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from decimal import Decimal
 
@@ -332,3 +334,89 @@ def test_plain_arff_rows_read_as_the_same_rows_with_spaces_do(load, refusal):
     assert np.isnan(plain.values[[0, 5], 0]).all()
     assert "not found in nominal declaration, at line 66" in refusal(header + rows + "1,'5%',0\n")
     assert "no `@data` line" in refusal(header.replace("@data", "") + rows)
+
+
+def test_a_stated_encoding_wins(load, plain):
+    content = csv(plain.rename(columns={"a": "Рё"})).encode("cp1251")  # These bytes are UTF-8 too.
+    assert load(content, encoding="cp1251").table.features[0].name == "Рё"
+    assert load(csv(plain, quoting=1).encode("utf-8-sig"), encoding="utf8").table.features[0].name == "a"
+
+
+def test_an_encoding_that_does_not_fit_is_named(refusal, plain):
+    assert refusal(csv(plain), encoding="klingon").endswith("there is no encoding 'klingon'.")
+    assert "not text in utf-8" in refusal(csv(plain.assign(c="é")).encode("cp1252"), encoding="utf-8")
+
+
+def test_arff_may_have_tabs_comments_weights_and_its_own_date_pattern(load, refusal):
+    header = """@relation r
+        @attribute a numeric % in metres
+        @attribute seen date 'yy-MM-dd'
+        @attribute code string
+        @attribute y {'5%',no}
+        @data % from here
+    """
+    rows = [f"{n * n}.5\t11-02-{n + 1:02}\t{n % 3}\t{'no' if n % 2 else repr('5%')}" for n in range(12)]
+    rows += ["% more", "7, 11-03-01, 1, no, {2.5} % heavy", "{0\t8, 1 11-03-02, 2 1, 3 no}, {0.5}"]
+    table = load(header + "\n".join(rows)).table
+    frame = table.columns.to_frame()
+    assert (list(frame), table.classes) == (["a", "seen", "code"], ("5%", "no"))
+    assert frame.iloc[-2:].to_numpy().tolist() == [
+        [7, pd.Timestamp("2011-03-01"), "1"],
+        [8, pd.Timestamp("2011-03-02"), "1"],
+    ]
+    assert table.weights.tolist() == [1] * 12 + [2.5, 0.5]
+    assert "'2011/3' does not fit its declared pattern" in refusal(header + "1,2011/3,1,no")
+
+
+def test_a_folder_of_parquet_parts_is_one_table(load, refusal, new_values, plain, tmp_path):
+    frame, folder = plain.assign(site=["a b"] * 70 + ["c"] * 50), tmp_path / "parts"
+    frame.to_parquet(folder, partition_cols=["site"])
+    (folder / "_SUCCESS").touch()
+    prepared = load(folder)
+    pd.testing.assert_frame_equal(prepared.table.columns.to_frame(), frame.drop(columns="y"))
+    assert_array_equal(new_values(folder, prepared.schema), prepared.table.values)
+    plain[["a"]].to_parquet(folder / "other.parquet")
+    assert "its parts have different columns" in refusal(folder)
+
+
+def test_stata_and_feather_are_read(load, plain, tmp_path):
+    plain.to_feather(tmp_path / "feather")
+    for version in (114, 118):
+        plain.to_stata(tmp_path / f"stata{version}", write_index=False, version=version)
+    for name in ("feather", "stata114", "stata118"):
+        assert_array_equal(load(tmp_path / name).table.values, plain[["a", "b"]])
+
+
+def test_sparks_far_timestamps_survive(load, plain):
+    far = np.array(["1500-01-01", "9999-12-31"] * 60, "datetime64[us]")
+    content = plain.assign(until=far).to_parquet(use_deprecated_int96_timestamps=True)
+    assert_array_equal(load(content).table.columns.to_frame()["until"], far)
+
+
+def npz_that_claims(shape):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as zipped, zipped.open("y.npy", "w") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": shape})
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (lambda: gzip.compress((b"1," * 3_999_999 + b"y\n") * 3, 1), "50,000 columns"),
+        (lambda: b"a,y\n" + b"1,2\n" * 200 + b"," * 4_000_000, "50,000 columns"),
+        (lambda: b"a,y\n" + b"1,2\n" * 200 + b"1" * 12_000_000, "a line is longer"),
+        (lambda: b"@relation r\n@attribute y real\n@data\n" + b"1" * 12_000_000, "a line is longer"),
+        (lambda: npz_that_claims((10**9,)), "20,000,000 rows"),
+        (lambda: npz_that_claims((10**6, 10**4)), "1,000,000,000 cells"),
+    ],
+    ids=["wide gzip", "late wide line", "late long line", "long ARFF line", "long npz", "large npz"],
+)
+def test_what_is_past_a_limit_is_refused_in_little_memory(refusal, make, limit):
+    content = make()
+    tracemalloc.start()
+    try:
+        assert limit in refusal(content)
+        assert tracemalloc.get_traced_memory()[1] < 150e6
+    finally:
+        tracemalloc.stop()

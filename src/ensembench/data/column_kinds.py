@@ -60,13 +60,12 @@ def kind_of(cells: Cells) -> tuple[Kind, str]:
     unit = numbers.shared_unit(text)
     if _mostly_read(text, numbers.parse(text, ".")):
         return "number", unit
-    if unit not in durations.SECONDS_IN and _mostly_read(text, durations.parse(text)):
+    has_unit = unit and _mostly_read(text, numbers.parse(text, ".", unit))
+    if not has_unit and _mostly_read(text, durations.parse(text)):
         return "number", durations.SECONDS
     if _mostly_read(text, dates.parse(text, True)):
         return "date", ""
-    if unit and _mostly_read(text, numbers.parse(text, ".", unit)):
-        return "number", unit
-    return "category", ""
+    return ("number", unit) if has_unit else ("category", "")
 
 
 def _sample(cells: Cells) -> Cells:

@@ -25,7 +25,9 @@ def is_table(rows: Any) -> bool:
         return bool(rows) and all(isinstance(row, Mapping) for row in rows)
     if isinstance(rows, np.ndarray):
         return rows.dtype.names is not None
-    return isinstance(rows, Mapping) or (hasattr(rows, "__arrow_c_stream__") and np.ndim(rows) != 1)
+    return isinstance(rows, Mapping) or (
+        hasattr(rows, "__arrow_c_stream__") and (hasattr(rows, "columns") or hasattr(rows, "schema"))
+    )
 
 
 def is_one_row(rows: Any) -> bool:

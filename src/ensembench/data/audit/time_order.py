@@ -16,7 +16,7 @@ LATEST_ROWS = 20_000
 MOST_COLUMNS = 50
 MOST_SERIES_COLUMNS = 10
 LEAST_CORRELATION = 0.1
-STANDARD_ERRORS = 4
+STANDARD_ERRORS = 3
 
 
 def ordering_times(name: str, seconds: Array) -> Array | None:
