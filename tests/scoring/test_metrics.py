@@ -167,14 +167,14 @@ def test_the_positive_class_is_the_rarer_unless_named():
 
 
 def test_costs_rank_by_cost_in_either_form():
-    by_cell = choose_metric(MetricSettings(costs={"false_negative": 10}), CHURN, "log_loss")
+    by_cell = choose_metric(MetricSettings(costs={"false_negative": 10}), CHURN, ["log_loss"])
     assert (by_cell.name, by_cell.costs) == ("cost", ((0, 10), (1, 0)))
     assert choose_metric(MetricSettings(costs={True: {False: 10}}), CHURN) == by_cell
 
 
 def test_the_metric_of_a_study_counts_where_it_applies():
     prices = TargetSummary("regression", has_zero=True)
-    assert [choose_metric(MetricSettings(), own, "brier").name for own in (CHURN, prices)] == [
+    assert [choose_metric(MetricSettings(), own, ["mape", "brier"]).name for own in (CHURN, prices)] == [
         "brier",
         "rmse",
     ]

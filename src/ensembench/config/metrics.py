@@ -248,8 +248,10 @@ class TargetSummary:
     has_zero: bool = False
 
 
-def choose_metric(settings: MetricSettings, target: TargetSummary, study_metric: str | None = None) -> Metric:
-    """A dataset's ranking metric. The study's counts where it suits and the dataset implies none."""
+def choose_metric(
+    settings: MetricSettings, target: TargetSummary, study_metrics: Sequence[str] = ()
+) -> Metric:
+    """A dataset's ranking metric. Where it implies none, the first of the study's that suits it."""
     for setting, task in (
         ("positive", "classification"),
         ("costs", "classification"),
@@ -261,9 +263,8 @@ def choose_metric(settings: MetricSettings, target: TargetSummary, study_metric:
     costs = _cost_matrix(settings.costs, target.classes, positive) if settings.costs else None
     metric = Metric("", positive, costs, settings.quantile or 0.5, target.classes)
     implied = "cost" if costs else "pinball" if settings.quantile else None
-    if study_metric and _objection(metric.named(study_metric), target):
-        study_metric = None
-    metric = metric.named(settings.metric or implied or study_metric or _default_name(target))
+    suited = next((name for name in study_metrics if not _objection(metric.named(name), target)), None)
+    metric = metric.named(settings.metric or implied or suited or _default_name(target))
     if objection := _objection(metric, target):
         raise SettingError("metric", objection)
     return metric

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from ensembench.config.base import BASELINE
+from ensembench.config.metrics import Metric, reported_metrics
 from ensembench.config.wording import decimals_for
-from ensembench.metrics.compute import score_rows
+from ensembench.metrics.compute import score_rows, summarise_target
 from ensembench.scoring import first_split
 from ensembench.scoring.by_column import summarise_data
 from ensembench.scoring.comparisons import against_baseline, between_models
@@ -19,6 +20,7 @@ from ensembench.scoring.inspection import inspect
 from ensembench.scoring.leaderboard import rank, score_models
 from ensembench.scoring.paired import PairedScores
 from ensembench.scoring.recommendation import (
+    SMOOTH_METRIC,
     cheap_alternative,
     closest_rival,
     order_of_preference,
@@ -32,7 +34,7 @@ from ensembench.scoring.verdict import with_verdict
 def evaluate(results: DatasetResults) -> Evaluation:
     """The verdict, and all that the report shows beside it."""
     after = replace(results, models=tuple(_decided(results, model) for model in results.models))
-    evaluation = judge(after)
+    evaluation = judge(after, reported_metrics(results.metric, summarise_target(results.table)))
     raw, models = ({model.name: model for model in own.models} for own in (results, after))
     finished = [models[scored.name] for scored in evaluation.leaderboard if scored.scores]
     if shown := evaluation.shown:
@@ -67,10 +69,14 @@ def with_unseen_identifiers(evaluation: Evaluation, results: DatasetResults) -> 
     return with_verdict(evaluation, table.identifier)
 
 
-def judge(results: DatasetResults) -> Evaluation:
-    """The leaderboard, the comparisons and the recommendation, from predictions that are already decided."""
+def judge(results: DatasetResults, metrics: Sequence[Metric] = ()) -> Evaluation:
+    """The leaderboard, the comparisons and the recommendation, from predictions that are already decided.
+
+    The leaderboard holds `metrics`, by default the ranking metric and the one that helps to recommend.
+    """
     table = results.table
-    leaderboard, used = score_models(results)
+    metrics = metrics or [results.metric, *[results.metric.named(SMOOTH_METRIC)] * bool(table.classes)]
+    leaderboard, used = score_models(results, metrics)
     evaluation = Evaluation(
         name=results.name,
         description=results.description,

@@ -9,9 +9,9 @@ from typing import get_args
 import numpy as np
 
 from ensembench.config.base import Role
-from ensembench.config.metrics import Metric, reported_metrics
+from ensembench.config.metrics import Metric
 from ensembench.config.wording import counted, listed
-from ensembench.metrics.compute import judged_part, needs, score_rows, summarise_target
+from ensembench.metrics.compute import judged_part, needs, score_rows
 from ensembench.scoring.evaluation import ScoredModel
 from ensembench.scoring.paired import ROUNDING, PairedScores
 from ensembench.scoring.results import DatasetResults, ModelResults
@@ -21,10 +21,9 @@ SIMPLEST_FIRST = get_args(Role)
 WORST_FIRST = ("failed", "timeout", "not_applicable")
 
 
-def score_models(results: DatasetResults) -> tuple[list[ScoredModel], list[int]]:
+def score_models(results: DatasetResults, metrics: Sequence[Metric]) -> tuple[list[ScoredModel], list[int]]:
     """The unranked leaderboard, and the splits on which the ranking metric is defined."""
-    metrics, name = reported_metrics(results.metric, summarise_target(results.table)), results.metric.name
-    by_name = {model.name: model for model in results.models}
+    name, by_name = results.metric.name, {model.name: model for model in results.models}
     with np.errstate(all="ignore"):
         leaderboard = [_score_model(results, model, metrics, by_name) for model in results.models]
     used = sorted(
