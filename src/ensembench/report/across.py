@@ -1,0 +1,239 @@
+"""What a report says across its datasets: the sentences, the section of the page, and the files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ensembench.config.wording import counted, duration, listed, p_clause
+from ensembench.report import paper
+from ensembench.report.blocks import Aside, Block, Cell, Column, Gallery, Grid, Text, Verdict
+from ensembench.report.exports import csv_text
+from ensembench.report.grids import figure_cell, model_cell, p_cell
+from ensembench.scoring.across import Across, PairedTest, Ranking, compare_across, datasets_needed
+from ensembench.scoring.evaluation import Evaluation
+from ensembench.scoring.inference import ALPHA
+
+RANK_COLUMNS = ("mean_rank", "win_rate", "elo", "elo_low", "elo_high", "seconds")
+TEST_COLUMNS = ("wins", "ties", "losses", "p", "p_holm", "better_on", "worse_on")
+UNRANKED = "No two models ran on all of these datasets, so they are not ranked across them."
+HOW_ANSWERED = (
+    "For each question, each side is represented on a dataset by its model that did best on the other "
+    "datasets. “Beyond chance” is a 95% lower bound, from the rows of each dataset."
+)
+
+
+@dataclass(frozen=True)
+class AcrossReport:
+    headline: tuple[str, ...]
+    blocks: tuple[Block, ...]
+    files: dict[str, bytes]
+    """By their paths within the report's folder."""
+
+
+def across_report(evaluations: Sequence[Evaluation], reference: str | None = None) -> AcrossReport:
+    """A study of one dataset has the files alone, and its CSV files hold only their headers."""
+    across = compare_across(evaluations, reference)
+    ranking = across.ranking if across else None
+    labels = _labels(evaluations)
+    tables = paper.score_tables(evaluations, [own.scored.name for own in ranking.models] if ranking else [])
+    files = {name: text.encode(errors="replace") for name, text in _csv_files(across).items()}
+    if across is None:
+        return AcrossReport((), (), files | paper.table_files(tables))
+    lead, answers = _lead(across, labels), tuple(map(_answer, across.questions))
+    blocks: list[Block] = [Verdict(" ".join(lead) or UNRANKED, (*answers, *_details(across, labels)))]
+    if ranking:
+        # A study of one dataset can be rendered without loading matplotlib.
+        from ensembench.report.figures.ranks import draw_ranking
+
+        figures, for_print = draw_ranking(ranking, reference)
+        files |= {f"{paper.FOLDER}/{name}": content for name, content in for_print.items()}
+        tables["ranks"] = [_ranks_table(ranking, reference)]
+        blocks += [*tables["ranks"], Gallery("figures", figures)]
+    if tests := across.reference or (ranking.pairs[: len(ranking.models) - 1] if ranking else ()):
+        tables["tests"] = [_tests_table(tests, labels, across)]
+        title = f"{labels[tests[0].model]} against each of the others"
+        blocks.append(Aside(title, tuple(tables["tests"]), unfolded=bool(across.reference)))
+    if answers:
+        blocks.append(Text((HOW_ANSWERED,), quiet=True))
+    return AcrossReport((*lead, *answers), tuple(blocks), files | paper.table_files(tables))
+
+
+def across_headline(evaluations: Sequence[Evaluation], reference: str | None = None) -> tuple[str, ...]:
+    """The report's headline alone, with no figure drawn."""
+    across = compare_across(evaluations, reference)
+    return (*_lead(across, _labels(evaluations)), *map(_answer, across.questions)) if across else ()
+
+
+def _labels(evaluations: Sequence[Evaluation]) -> dict[str, str]:
+    return {scored.name: scored.label for evaluation in evaluations for scored in evaluation.leaderboard}
+
+
+def _lead(across: Across, labels: dict[str, str]) -> list[str]:
+    if across.reference:
+        return _on_reference(across.reference, labels)
+    return _on_leader(across.ranking, labels) if across.ranking else []
+
+
+def _on_leader(ranking: Ranking, labels: dict[str, str]) -> list[str]:
+    best, *others = ranking.models
+    level = [own.scored.label for own in others if own.mean_rank == best.mean_rank]
+    sentences = [
+        f"Over {ranking.datasets} datasets, {best.scored.label} has the best mean rank "
+        f"({best.mean_rank:.2f} among {len(ranking.models)} models)"
+        f"{f', level with {listed(level)},' if level else ''} and comes first on {best.firsts}."
+    ]
+    if ranking.datasets < ranking.datasets_needed:
+        return [*sentences, "So few datasets cannot show that it is better in general."]
+    apart = [
+        labels[pair.rival] for pair in ranking.pairs[: len(others)] if pair.p_holm < ALPHA and pair.is_ahead
+    ]
+    if ranking.friedman_p >= ALPHA or not apart:
+        return [*sentences, "The tests cannot tell it from any other model."]
+    return [*sentences, f"It is better than {_some(apart, len(others))}."]
+
+
+def _on_reference(tests: Sequence[PairedTest], labels: dict[str, str]) -> list[str]:
+    name, datasets = labels[tests[0].model], max(test.datasets for test in tests)
+    if datasets < (needed := datasets_needed(len(tests))):
+        better = [labels[test.rival] for test in tests if test.better_on]
+        worse = [labels[test.rival] for test in tests if test.worse_on]
+        found = _standing(better, worse, len(tests)) or "not surely better or worse than any other model"
+        return [
+            f"On one or more of these {datasets} datasets, {name} is {found}.",
+            f"It takes at least {needed} datasets to show which is better in general.",
+        ]
+    clear = [test for test in tests if test.p_holm < ALPHA]
+    better = [labels[test.rival] for test in clear if test.is_ahead]
+    worse = [labels[test.rival] for test in clear if not test.is_ahead]
+    if not clear:
+        return [f"Over {datasets} datasets, the tests cannot tell {name} from any other model."]
+    sentences = [f"Over {datasets} datasets, {name} is {_standing(better, worse, len(tests))}."]
+    if unclear := [labels[test.rival] for test in tests if test not in clear]:
+        sentences.append(f"The tests cannot tell it from {listed(unclear, last='or')}.")
+    return sentences
+
+
+def _standing(better: Sequence[str], worse: Sequence[str], among: int) -> str:
+    sides = {"better": better, "worse": worse}
+    return ", and ".join(f"{word} than {_some(names, among)}" for word, names in sides.items() if names)
+
+
+def _some(names: Sequence[str], among: int) -> str:
+    if len(names) <= 3:
+        return listed(names)
+    return f"all {among} other models" if len(names) == among else f"{len(names)} of the {among} other models"
+
+
+def _answer(test: PairedTest) -> str:
+    is_clear = test.p < ALPHA
+    if is_clear or max(test.better_on, test.worse_on) > test.datasets / 2:
+        is_ahead = test.is_ahead if is_clear else test.better_on > test.worse_on
+        answer = "Yes" if is_ahead else "No, the reverse"
+    elif test.better_on and test.worse_on:
+        answer = "It depends on the dataset"
+    elif test.better_on or test.worse_on:
+        answer = "Not in general" if test.worse_on else "Sometimes"
+    else:
+        answer = "No clear difference"
+    sure = {"better": test.better_on, "worse": test.worse_on}
+    bounds = " and ".join(f"{word} on at least {count}" for word, count in sure.items() if count)
+    return (
+        f"Did {test.model} beat {test.rival}? {answer}: ahead on {test.wins} of {test.datasets} datasets "
+        f"({p_clause(test.p)}){f', and beyond chance {bounds}' if bounds else ''}."
+    )
+
+
+def _details(across: Across, labels: dict[str, str]) -> Iterator[str]:
+    if (ranking := across.ranking) is None:
+        return
+    if across.reference:
+        yield _on_leader(ranking, labels)[0]
+    elif ranking.datasets < ranking.datasets_needed:
+        yield (
+            f"Testing all pairs of {len(ranking.models)} models takes at least {ranking.datasets_needed} "
+            f"datasets. With one model as the reference, {datasets_needed(len(ranking.models) - 1)} can do."
+        )
+    if len(ranking.models) > 2:
+        found = (
+            "finds that the ranks differ" if ranking.friedman_p < ALPHA else "finds no difference in ranks"
+        )
+        yield f"Friedman's test {found} ({p_clause(ranking.friedman_p)})."
+    if failed := [own.scored.label for own in ranking.models if own.failures]:
+        yield f"A model ranks last on a dataset on which it failed, as {listed(failed)} did."
+    if ranking.left_out:
+        yield (
+            f"The ranks leave out {counted(len(ranking.left_out), 'model')} that did not run on every dataset: "
+            f"{listed([labels[name] for name in ranking.left_out])}."
+        )
+
+
+def _ranks_table(ranking: Ranking, reference: str | None) -> Grid:
+    marked = reference or ranking.models[0].scored.name
+    columns = (
+        Column("Model", names_row=True),
+        Column("Mean rank", numeric=True),
+        *(Column(title, True, True) for title in ("First places", "Win rate", "Elo", "95% interval")),
+        Column("Time", numeric=True),
+    )
+    rows = tuple(
+        (
+            model_cell(own.scored, strong=own.scored.name == marked),
+            figure_cell(own.mean_rank, 2),
+            figure_cell(own.firsts, 0),
+            Cell(f"{own.win_rate:.0%}", own.win_rate),
+            Cell(f"{own.elo:.0f}", own.elo),
+            Cell(f"{own.elo_low:.0f} to {own.elo_high:.0f}", own.elo_low),
+            Cell(duration(own.seconds), own.seconds),
+        )
+        for own in ranking.models
+    )
+    legend = (
+        f"Ranks over {ranking.datasets} datasets, each by its own metric; 1 is best. The win rate is the share "
+        "of rivals beaten. A lead of 400 in Elo means odds of 10 to 1 of winning on a dataset. Time is to fit "
+        "and predict one split, as a geometric mean."
+    )
+    return Grid(columns, rows, legend)
+
+
+def _tests_table(tests: Sequence[PairedTest], labels: dict[str, str], across: Across) -> Grid:
+    titles = ("Wins", "Ties", "Losses", "Adjusted p", "Surely better on", "Surely worse on")
+    rows = tuple(
+        (
+            Cell(labels[test.rival]),
+            *(figure_cell(count, 0) for count in (test.wins, test.ties, test.losses)),
+            p_cell(test.p_holm),
+            *(figure_cell(count, 0) for count in (test.better_on, test.worse_on)),
+        )
+        for test in sorted(tests, key=lambda test: test.wins - test.losses)
+    )
+    legend = (
+        f"The datasets on which {labels[tests[0].model]} is ahead, level and behind. The p is Wilcoxon's"
+        + ", on differences as shares of the baseline's loss" * across.is_scaled
+        + f", with Holm's adjustment over {'these comparisons' if across.reference else 'all pairs'}. "
+        "The last two columns are 95% lower bounds on numbers of datasets, from the rows of each."
+    )
+    return Grid((Column("Against", names_row=True), *(Column(title, True) for title in titles)), rows, legend)
+
+
+def _csv_files(across: Across | None) -> dict[str, str]:
+    ranking = across.ranking if across else None
+    models = ranking.models if ranking else ()
+    names = [own.scored.name for own in models]
+    wins = ranking.wins.tolist() if ranking else []
+    families = {
+        "reference": across.reference if across else (),
+        "question": across.questions if across else (),
+        "all_pairs": ranking.pairs if ranking else (),
+    }
+    ranks = [(own.scored.name, *(getattr(own, key) for key in RANK_COLUMNS)) for own in models]
+    tests = [
+        (family, test.model, test.rival, *(getattr(test, key) for key in TEST_COLUMNS))
+        for family, own in families.items()
+        for test in own
+    ]
+    return {
+        "across.csv": csv_text([("model", *RANK_COLUMNS), *ranks]),
+        "wins.csv": csv_text(
+            [("model", *names), *((name, *row) for name, row in zip(names, wins, strict=True))]
+        ),
+        "across_tests.csv": csv_text([("comparison", "model_a", "model_b", *TEST_COLUMNS), *tests]),
+    }
