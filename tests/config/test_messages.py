@@ -127,12 +127,7 @@ def test_dataset_settings_can_be_given_once(tmp_path):
     study = load(tmp_path, datasets + "target: y\ndrop: id\nmetric: [log_loss, mae]")
     a, b = study.datasets.values()
     assert (a.target, b.target, a.drop, b.drop) == ("y", "z", ("id",), ("id",))
-    assert [study.metric_for(own, task) for own, task in ((a, "classification"), (a, "regression"))] == [
-        "log_loss",
-        "mae",
-    ]
-    assert study.metric_for(b, "classification") == "brier"
-    assert load(tmp_path, DATA + "metric: log_loss").metric_for(a, "regression") is None
+    assert (study.metric, a.metric, b.metric) == (("log_loss", "mae"), None, "brier")
 
 
 def test_extra_models_join_the_default_line_up_and_can_be_the_reference(tmp_path):

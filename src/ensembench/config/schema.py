@@ -21,7 +21,10 @@ def json_schema() -> str:
     import_path = {"type": "string", "pattern": r"^\w+(\.\w+)+$"}
     for section in ("LearnerSettings", "ModelSettings"):
         sections[section]["properties"]["kind"]["anyOf"] = [{"enum": list(MODEL_KINDS)}, import_path]
-    sections["EnsembleSettings"]["properties"]["kind"]["enum"] = list(ENSEMBLE_KINDS)
+    sections["EnsembleSettings"]["properties"]["kind"]["anyOf"] = [
+        {"enum": list(ENSEMBLE_KINDS)},
+        import_path,
+    ]
     schema["properties"] |= {key: sections["DatasetSettings"]["properties"][key] for key in shared_settings()}
     metric = sections["DatasetSettings"]["properties"]["metric"]
     schema["properties"]["metric"] = {

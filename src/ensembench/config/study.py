@@ -6,10 +6,11 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ensembench.config.base import BASELINE, TASK_METRICS, AnalysisName, Settings, Task, invalid
+from ensembench.config.base import BASELINE, AnalysisName, Settings, invalid
 from ensembench.config.dataset import DatasetSettings
-from ensembench.config.ensembles import DEFAULT_ENSEMBLES, EnsembleSettings
+from ensembench.config.ensembles import DEFAULT_ENSEMBLES, SHAREABLE_STACK, EnsembleSettings
 from ensembench.config.lineup import DEFAULT_MODELS
+from ensembench.config.metrics import MetricName
 from ensembench.config.models import ModelSettings
 from ensembench.config.table import Names, SplitSettings
 from ensembench.errors import suggest
@@ -37,7 +38,7 @@ class Study(Settings):
     """Seeds the splits and every model."""
     datasets: dict[str, DatasetSettings] = Field(min_length=1)
     """The tables, by name. Their settings, such as `target`, can also be given once at the top level."""
-    metric: Names = ()
+    metric: tuple[MetricName, ...] = ()
     """The metric that ranks each dataset that it applies to. Of several, the first that applies."""
     split: SplitSettings = Field(default_factory=SplitSettings)
     """How every table is divided."""
@@ -83,12 +84,10 @@ class Study(Settings):
             }
         return rest
 
-    @field_validator("metric")
+    @field_validator("metric", mode="before")
     @classmethod
-    def _are_metrics(cls, metrics: tuple[str, ...]) -> tuple[str, ...]:
-        known = [metric for own in TASK_METRICS.values() for metric in own]
-        _require("", "metric", [metric for metric in metrics if "." not in metric], known)
-        return metrics
+    def _may_be_one_name(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given or ()
 
     @field_validator("name")
     @classmethod
@@ -113,7 +112,10 @@ class Study(Settings):
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
         models = {BASELINE, *(DEFAULT_MODELS if self.models is None else ()), *self.own_models}
-        ensembles = {*(DEFAULT_ENSEMBLES if self.ensembles is None else ()), *self.own_ensembles}
+        ensembles = {
+            *((*DEFAULT_ENSEMBLES, SHAREABLE_STACK) if self.ensembles is None else ()),
+            *self.own_ensembles,
+        }
         for section, twice in (
             ("models", self.extra_models.keys() & (self.models or {})),
             ("ensembles", self.extra_ensembles.keys() & (self.ensembles or {})),
@@ -188,20 +190,19 @@ class Study(Settings):
         sections = ("extra_ensembles", "ensembles", "extra_models")
         return f"{next((own for own in sections if name in (getattr(self, own) or ())), 'models')}.{name}"
 
-    def metric_for(self, dataset: DatasetSettings, task: Task) -> str | None:
-        """The dataset's own metric, or else the study's first that suits the task."""
-        suited = (metric for metric in self.metric if metric in TASK_METRICS[task] or "." in metric)
-        return dataset.metric or next(suited, None)
-
     def import_paths(self) -> list[str]:
-        """Every estimator and loss that the study names by import path."""
-        learners = [*self.own_models.values(), *(own.blender for own in self.own_ensembles.values())]
-        paths = []
-        for learner in learners:
+        """Every estimator, loss, combiner and scorer that the study names by import path."""
+        ensembles = self.own_ensembles.values()
+        names = [
+            *self.metric,
+            *(own.metric for own in self.datasets.values()),
+            *(own.kind for own in ensembles),
+        ]
+        for learner in [*self.own_models.values(), *(own.blender for own in ensembles)]:
             while learner:
-                paths += [path for path in (learner.kind, learner.loss) if path and "." in path]
+                names += [learner.kind, learner.loss]
                 learner = learner.base
-        return paths
+        return [name for name in names if name and "." in name]
 
     def split_for(self, dataset: DatasetSettings) -> SplitSettings:
         return self.split.overridden_by(dataset.split)

@@ -184,7 +184,7 @@ def _sources(study: Study) -> list[Path]:
     addresses = [
         part.address for own in study.datasets.values() for part in parts(own) if part.kind == "local"
     ]
-    addresses += [own.source for own in study.own_models.values() if getattr(own, "source", None)]
+    addresses += [own.source for own in study.own_models.values() if own.source]
     return [Path(address).expanduser() for address in addresses]
 
 

@@ -161,8 +161,8 @@ def _details(across: Across, labels: dict[str, str]) -> Iterator[str]:
         yield f"A model ranks last on a dataset on which it failed, as {listed(failed)} did."
     if ranking.left_out:
         yield (
-            f"The ranks leave out {counted(len(ranking.left_out), 'model')} that did not run on every dataset: "
-            f"{listed([labels[name] for name in ranking.left_out])}."
+            f"The ranks leave out {counted(len(ranking.left_out), 'model')} that did not run on every "
+            f"dataset: {listed([labels[name] for name in ranking.left_out])}."
         )
 
 
@@ -187,9 +187,9 @@ def _ranks_table(ranking: Ranking, reference: str | None) -> Grid:
         for own in ranking.models
     )
     legend = (
-        f"Ranks over {ranking.datasets} datasets, each by its own metric; 1 is best. The win rate is the share "
-        "of rivals beaten. A lead of 400 in Elo means odds of 10 to 1 of winning on a dataset. Time is to fit "
-        "and predict one split, as a geometric mean."
+        f"Ranks over {ranking.datasets} datasets, each by its own metric; 1 is best. The win rate is the "
+        "share of rivals beaten. A lead of 400 in Elo means odds of 10 to 1 of winning on a dataset. Time "
+        "is to fit and predict one split, as a geometric mean."
     )
     return Grid(columns, rows, legend)
 

@@ -140,12 +140,12 @@ def _scores(evaluations: Sequence[Evaluation], order: Sequence[str]) -> list[Gri
     """Datasets by models, in as many parts as it takes to fit a page's width."""
     boards = [{scored.name: scored for scored in e.leaderboard} for e in evaluations]
     labels = {name: scored.label for board in boards for name, scored in board.items()}
-    room = CHARACTERS_ACROSS - min(LONGEST_NAME, max((len(e.name) for e in evaluations), default=0))
+    room = CHARACTERS_ACROSS - max((_length(e.name) for e in evaluations), default=0)
     parts: list[dict[str, list[Cell]]] = []
     used = room
     for name in [*order, *sorted(labels.keys() - set(order), key=lambda name: (name == BASELINE, name))]:
         cells = [_score(e, board.get(name)) for e, board in zip(evaluations, boards, strict=True)]
-        width = 3 + max(min(LONGEST_NAME, len(labels[name])), *(len(cell.text) for cell in cells))
+        width = 3 + max(_length(labels[name]), *(len(cell.text) for cell in cells))
         if used + width > room:
             parts.append({})
             used = 0
@@ -159,6 +159,11 @@ def _scores(evaluations: Sequence[Evaluation], order: Sequence[str]) -> list[Gri
         )
         for part in parts
     ]
+
+
+def _length(name: str) -> int:
+    """About how many characters it takes on the page."""
+    return len(re.sub(r"\\[a-zA-Z]*|[{}]", "", escaped(one_line(name, LONGEST_NAME))))
 
 
 def _score(evaluation: Evaluation, scored: ScoredModel | None) -> Cell:

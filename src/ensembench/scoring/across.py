@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from ensembench.config.base import BASELINE
+from ensembench.config.kinds import model_kind
 from ensembench.scoring.evaluation import Evaluation, ScoredModel
 from ensembench.scoring.inference import ALPHA, holm
 from ensembench.scoring.ranks import elo, fewest_effects, friedman, wilcoxon
@@ -20,7 +21,7 @@ UNITLESS = ("log_loss", "brier", "rmsle", "mape", "r2")
 Group = Callable[[ScoredModel], bool]
 QUESTIONS: dict[tuple[str, str], tuple[Group, Group]] = {
     ("ensembles", "the single tree"): (lambda s: s.is_ensemble, lambda s: s.kind == "tree"),
-    ("boosting", "bagging"): (lambda s: s.family == "boosting", lambda s: s.family == "bagging"),
+    ("boosting", "bagging"): (lambda s: _family(s) == "boosted", lambda s: _family(s) == "bagged"),
     ("stacking", "voting"): (lambda s: s.kind == "stacking", lambda s: s.kind in ("hard_vote", "soft_vote")),
 }
 
@@ -224,6 +225,10 @@ def _question(scores: _Scores, first: str, second: str, *groups: Group) -> Paire
             a, b = (scores.names[np.where(has_score & own, elsewhere[row], -1).argmax()] for own in members)
             pairs.append((row, a, b))
     return scores.test(first, second, pairs, ALPHA) if len(pairs) > 1 else None
+
+
+def _family(scored: ScoredModel) -> str:
+    return scored.family or model_kind(scored.kind).family
 
 
 def _scale(evaluation: Evaluation) -> float:

@@ -43,7 +43,7 @@ def wilcoxon(differences: Array) -> float:
 def fewest_effects(p_values: Array, level: float) -> int:
     """A lower confidence bound on how many of some independent null hypotheses are false.
 
-    Fisher's partial conjunction test (Benjamini and Heller, 2008), which Dror et al. (2017) apply to datasets.
+    Fisher's partial conjunction test (Benjamini and Heller, 2008), as Dror et al. (2017) use it.
     """
     largest_first = np.sort(p_values)[::-1].clip(1e-300)
     combined = scipy.special.chdtrc(2 * np.arange(1, len(p_values) + 1), -2 * np.log(largest_first).cumsum())

@@ -60,11 +60,12 @@ class Shown:
 
     @property
     def labels(self) -> list[str]:
-        return [fitted(own.scored.label, 0.36 * self.medium.width, self.medium.font) for own in self.models]
+        return [fitted(own.scored.label, 0.33 * self.medium.width, self.medium.font) for own in self.models]
 
     @property
     def name_room(self) -> float:
-        return 1.15 * max(text_width(label, self.medium.font) for label in self.labels) + 8
+        # A PDF has Matplotlib's own font, which is wider than the page's, and the reference is in bold.
+        return 1.25 * max(text_width(label, self.medium.font) for label in self.labels) + 8
 
     def write_names(self, axes: Axes, x: float, ys: Sequence[float] | np.ndarray, side: str) -> None:
         """`x` is a share of the axes' width, and `ys` are in its units."""
@@ -205,7 +206,7 @@ def _cost(shown: Shown) -> Sheet:
     left, right = np.exp(marks.padded(np.log(seconds), 0.07))
     axes.set(xscale="log", xlim=(left, right), ylim=(bottom, top))
     axes.set_ylabel("win rate, %", size=font - 1, color=MUTED, labelpad=2)
-    steps = (1,) if right > 100 * left else (1, 3) if right > 10 * left else (1, 2, 5)
+    steps = (1,) if right > 300 * left else (1, 3) if right > 10 * left else (1, 2, 5)
     axes.xaxis.set_major_locator(LogLocator(subs=steps) if right > 4 * left else MaxNLocator(3))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
