@@ -74,5 +74,5 @@ def serve(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def stack(serve, houses):
-    return serve(houses(), "linear", "lightgbm", ensemble="stacking")
+def vote(serve, houses):
+    return serve(houses(), "linear", "lightgbm", ensemble="soft_vote")

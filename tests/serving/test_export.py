@@ -73,7 +73,7 @@ def loaded_elsewhere(python, rows):
 
 
 def test_an_export_predicts_the_same_without_ensembench_or_the_users_module(serve, houses, shop):
-    model, rows = serve(houses(), "shop.models.Doubling", "lightgbm", ensemble="stacking"), houses(20, 1)
+    model, rows = serve(houses(), "shop.models.Doubling", "lightgbm", ensemble="soft_vote"), houses(20, 1)
     write_model(model, FILE)
     assert loaded_elsewhere(sys.executable, rows) == model.predict(rows).tolist()
     needed = {line.partition("==")[0] for line in Path(f"{FILE}.requirements.txt").read_text().splitlines()}
@@ -108,10 +108,10 @@ def test_training_rows_are_found_in_a_users_estimator(serve, houses, shop, name,
     assert bundle(model).has_bytecode == (name == "neighbours")
 
 
-def test_a_model_survives_copying_and_plain_pickle(stack, houses):
+def test_a_model_survives_copying_and_plain_pickle(vote, houses):
     rows = houses(5, 1)
-    again = copy.deepcopy(pickle.loads(pickle.dumps(stack)))
-    np.testing.assert_array_equal(again.predict(rows), stack.predict(rows))
+    again = copy.deepcopy(pickle.loads(pickle.dumps(vote)))
+    np.testing.assert_array_equal(again.predict(rows), vote.predict(rows))
 
 
 def test_only_the_definitions_that_are_reached_are_carried():
@@ -122,9 +122,9 @@ def test_only_the_definitions_that_are_reached_are_carried():
 
 
 @pytest.mark.services
-def test_an_export_works_in_a_new_environment_of_only_its_requirements(stack, houses):
-    write_model(copy.copy(stack), FILE)
+def test_an_export_works_in_a_new_environment_of_only_its_requirements(vote, houses):
+    write_model(copy.copy(vote), FILE)
     uv, python = [sys.executable, "-m", "uv", "--quiet"], "new/bin/python"
     subprocess.run([*uv, "venv", "--python", sys.executable, "new"], check=True)
     subprocess.run([*uv, "pip", "install", "--python", python, "-r", f"{FILE}.requirements.txt"], check=True)
-    assert loaded_elsewhere(python, houses(20, 1)) == stack.predict(houses(20, 1)).tolist()
+    assert loaded_elsewhere(python, houses(20, 1)) == vote.predict(houses(20, 1)).tolist()

@@ -56,10 +56,10 @@ def test_predict_follows_the_threshold_that_it_states(serve):
 
 
 @pytest.mark.parametrize("seed", range(1, 4))
-def test_every_container_gives_the_same_predictions_in_any_order_of_columns(stack, houses, seed):
+def test_every_container_gives_the_same_predictions_in_any_order_of_columns(vote, houses, seed):
     frame, rng = houses(12, seed), np.random.default_rng(seed)
     frame = frame.mask(rng.random(frame.shape) < 0.1)
-    expected, shuffled = stack.predict(frame), frame[rng.permutation(frame.columns)]
+    expected, shuffled = vote.predict(frame), frame[rng.permutation(frame.columns)]
     records = shuffled.to_dict("records")
     for rows in (
         pa.table(shuffled),
@@ -68,38 +68,38 @@ def test_every_container_gives_the_same_predictions_in_any_order_of_columns(stac
         shuffled.astype({"colour": "category"}),
         shuffled.to_dict("list"),
         records,
-        frame[stack.feature_names_in_].to_numpy(),
+        frame[vote.feature_names_in_].to_numpy(),
     ):
-        np.testing.assert_array_equal(stack.predict(rows), expected)
-    np.testing.assert_allclose([stack.predict(row)[0] for row in records], expected, rtol=1e-5)
+        np.testing.assert_array_equal(vote.predict(rows), expected)
+    np.testing.assert_allclose([vote.predict(row)[0] for row in records], expected, rtol=1e-5)
     with pytest.raises(ValueError, match="lack the column 'size'"):
-        stack.predict(frame.drop(columns="size"))
+        vote.predict(frame.drop(columns="size"))
 
 
-def test_the_count_of_threads_changes_no_digit(stack, houses, monkeypatch):
+def test_the_count_of_threads_changes_no_digit(vote, houses, monkeypatch):
     rows = houses(200, 1)
-    whole = stack.predict(rows)
+    whole = vote.predict(rows)
     monkeypatch.setattr(served, "BLOCK_ROWS", 64)
     given = []
     for threads in (1, 3):
-        monkeypatch.setattr(stack, "n_jobs", threads)
-        given.append(stack.predict(rows))
+        monkeypatch.setattr(vote, "n_jobs", threads)
+        given.append(vote.predict(rows))
     np.testing.assert_array_equal(*given)
     np.testing.assert_allclose(given[0], whole, rtol=1e-5)
 
 
-def test_intervals_hold_their_share_of_new_rows(stack, houses):
+def test_intervals_hold_their_share_of_new_rows(vote, houses):
     rows = houses(1000, 1)
-    low, high = stack.predict_interval(rows, 0.8).T
+    low, high = vote.predict_interval(rows, 0.8).T
     assert 0.72 < rows.y.between(low, high).mean() < 0.95
 
 
-def test_encoded_columns_have_their_own_names(stack, houses):
-    booster, rows = stack.named_estimators_["lightgbm"], houses(20, 1)
+def test_encoded_columns_have_their_own_names(vote, houses):
+    booster, rows = vote.named_estimators_["lightgbm"], houses(20, 1)
     names = booster.get_feature_names_out().tolist()
     assert booster.transform(rows).shape == (20, len(names))
     np.testing.assert_allclose(booster.transform(rows)[:, names.index("size")], rows["size"], rtol=1e-6)
-    assert not hasattr(stack, "estimator_")
+    assert not hasattr(vote, "estimator_")
 
 
 @pytest.mark.slow

@@ -29,25 +29,25 @@ def predicted(model, frame, keep=(), output=OUT, rows=ROWS, **options):
 
 
 @pytest.mark.parametrize("seed", range(1, 7))
-def test_every_record_gets_its_line_however_sparse(stack, houses, seed):
+def test_every_record_gets_its_line_however_sparse(vote, houses, seed):
     frame, rng = houses(15, seed), np.random.default_rng(seed)
     blanks = rng.random(frame.shape) < rng.choice([0, 0.6, 1], (15, 1))
     blanks[[0, -1]], blanks[-1, 0] = True, False
     frame = frame.mask(blanks)
-    out = predicted(stack, frame, rows=ROWS.with_suffix([".csv", ".parquet"][seed % 2]))
+    out = predicted(vote, frame, rows=ROWS.with_suffix([".csv", ".parquet"][seed % 2]))
     assert list(out) == ["house_id", "prediction"]
     assert out.house_id.tolist() == frame.house_id.fillna("").tolist()
-    np.testing.assert_allclose(out.prediction.astype(float), stack.predict(frame), rtol=1e-6)
+    np.testing.assert_allclose(out.prediction.astype(float), vote.predict(frame), rtol=1e-6)
 
 
-def test_carried_text_is_as_written_and_safe_in_a_spreadsheet(stack, houses):
+def test_carried_text_is_as_written_and_safe_in_a_spreadsheet(vote, houses):
     notes = ["007", "-1.50", '=HYPERLINK("x")', "@a", "two,\nlines", "-"]
     frame = houses(6, 1).drop(columns="house_id").assign(note=notes, prediction="theirs")
-    out = predicted(stack, frame, ["note", "prediction"], interval=0.9)
+    out = predicted(vote, frame, ["note", "prediction"], interval=0.9)
     assert list(out) == ["row", "note", "input_prediction", "prediction", "low", "high"]
     assert out.row.tolist() == list("012345")
     assert out.note.tolist() == ["007", "-1.50", '\'=HYPERLINK("x")', "'@a", "two,\nlines", "-"]
-    np.testing.assert_allclose(out[["low", "high"]].astype(float), stack.predict_interval(frame), rtol=1e-6)
+    np.testing.assert_allclose(out[["low", "high"]].astype(float), vote.predict_interval(frame), rtol=1e-6)
 
 
 @pytest.mark.parametrize("labels", [("No", "Sí"), ("1.0", "2.5"), ("01", "2"), ('a "b"', "c,d"), ("+", "-")])
@@ -60,25 +60,25 @@ def test_the_file_holds_labels_as_they_were_spelt_and_every_digit(serve, labels)
     np.testing.assert_array_equal(given, model.predict_proba(frame))
 
 
-def test_reasons_name_the_columns_that_made_the_target_with_their_values_and_sizes(stack, houses):
+def test_reasons_name_the_columns_that_made_the_target_with_their_values_and_sizes(vote, houses):
     frame = houses(40, 1)
     frame.loc[0, ["size", "colour", "advert"]] = 180.5, "red", "quiet old street near park with a view"
     state = np.random.get_state()[1].copy()  # noqa: NPY002
-    out = predicted(stack, frame, explain=True)
+    out = predicted(vote, frame, explain=True)
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
     parsed = [re.fullmatch(r"(.*) = (.*) \((.*)\)", out[f"reason_{n}"][0]).groups() for n in (1, 2, 3)]
     assert parsed[0][:2] == ("size", "180.5")
     assert float(parsed[0][2]) == pytest.approx(2 * 80, rel=0.3)
     assert {own[:2] for own in parsed[1:]} == {("colour", "red"), ("advert", frame.advert[0])}
 
-    effects = stack.explain(frame)
+    effects = vote.explain(frame)
     assert effects.abs().mean().nlargest(3).index.sort_values().tolist() == ["advert", "colour", "size"]
-    assert np.ptp(stack.predict(frame) - effects.sum(axis=1)) < 1e-2
-    np.testing.assert_allclose(stack.explain(frame[5:6]), effects[5:6], atol=1e-3)
+    assert np.ptp(vote.predict(frame) - effects.sum(axis=1)) < 1e-2
+    np.testing.assert_allclose(vote.explain(frame[5:6]), effects[5:6], atol=1e-3)
 
 
-def test_only_our_own_unchanged_output_is_replaced_without_force(stack, houses):
-    predicted(stack, houses(3, 1))
+def test_only_our_own_unchanged_output_is_replaced_without_force(vote, houses):
+    predicted(vote, houses(3, 1))
     require_replaceable(OUT, force=False)
     OUT.write_text(OUT.read_text() + "a note of the user's\n")
     for theirs in (OUT, ROWS):
@@ -87,19 +87,19 @@ def test_only_our_own_unchanged_output_is_replaced_without_force(stack, houses):
         require_replaceable(theirs, force=True)
 
 
-def test_output_goes_through_a_link_a_pipe_and_a_dash(stack, houses, capfd):
+def test_output_goes_through_a_link_a_pipe_and_a_dash(vote, houses, capfd):
     rows, link, pipe, received = houses(3, 1), Path("link.csv"), Path("pipe"), io.BytesIO()
     OUT.touch(mode=0o600)
     link.symlink_to(OUT)
-    predicted(stack, rows, output=link)
+    predicted(vote, rows, output=link)
     assert link.is_symlink()
     assert stat.S_IMODE(OUT.stat().st_mode) == 0o600
     os.mkfifo(pipe)
     reader = threading.Thread(target=lambda: received.write(pipe.read_bytes()), daemon=True)
     reader.start()
-    predicted(stack, rows, output=pipe)
+    predicted(vote, rows, output=pipe)
     reader.join()
     assert pipe.is_fifo()
-    predicted(stack, rows, output=Path("-"))
+    predicted(vote, rows, output=Path("-"))
     assert OUT.read_bytes() == received.getvalue() == capfd.readouterr().out.encode()
     assert OUT.read_text().count("\n") == 4

@@ -32,7 +32,8 @@ class Sources:
 
 def sources_of(definitions: Iterable[Definition]) -> Sources:
     roots = list(definitions)
-    parsed, kept = cache(_statements), defaultdict[str, set[int]](set)
+    parsed, defined_by, is_carried = cache(_statements), cache(_defined_by), cache(_is_carried)
+    kept = defaultdict[str, set[int]](set)
     pending, seen = list(roots), set[Definition]()
     while pending:
         module, name = definition = pending.pop()
@@ -42,10 +43,12 @@ def sources_of(definitions: Iterable[Definition]) -> Sources:
         statements, positions = parsed(module), kept[module]
         if parent := module.rpartition(".")[0]:
             pending.append((parent, ""))
-        if name and _spec(f"{module}.{name}"):
-            pending.append((f"{module}.{name}", ""))
+        is_whole = name == EVERYTHING or not _is_ours(module)
         for position, statement in enumerate(statements):
-            if position not in positions and _is_wanted(statement, module, name):
+            is_needed = (
+                name in defined_by(statement) or getattr(statement, "module", "") in READ_BY_DATACLASSES
+            )
+            if position not in positions and (is_whole or is_needed):
                 positions.add(position)
                 pending += _needs(statement, module, statements)
     bodies = {module: [parsed(module)[position] for position in sorted(own)] for module, own in kept.items()}
@@ -56,7 +59,7 @@ def sources_of(definitions: Iterable[Definition]) -> Sources:
     return Sources(modules, _libraries({module for module, _ in roots}, bodies))
 
 
-def is_carried(module: str) -> bool:
+def _is_carried(module: str) -> bool:
     """Whether a module is ours or the user's, rather than something that pip or Python installed."""
     spec = _spec(module)
     if spec is None or _is_ours(module):
@@ -117,19 +120,15 @@ def _walk(node: ast.AST, into_functions: bool = True) -> Iterator[ast.AST]:
         yield from _walk(child, into_functions)
 
 
-def _is_wanted(statement: ast.stmt, module: str, name: str) -> bool:
-    if name == EVERYTHING or not _is_ours(module):
-        return True
+def _defined_by(statement: ast.stmt) -> set[str]:
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return statement.name == name
-    if isinstance(statement, ast.ImportFrom) and statement.module in READ_BY_DATACLASSES:
-        return bool(name)
+        return {statement.name}
     nodes = list(_walk(statement))
     names = [node for node in nodes if isinstance(node, ast.Name)]
     bound = {node.id for node in names if isinstance(node.ctx, ast.Store)}
     bound |= {(node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
     # What binds no name, such as TABLE.update(...), belongs to the names that it uses.
-    return name in (bound or {node.id for node in names})
+    return bound or {node.id for node in names}
 
 
 def _needs(statement: ast.stmt, module: str, statements: list[ast.stmt]) -> Iterator[Definition]:
@@ -141,7 +140,8 @@ def _needs(statement: ast.stmt, module: str, statements: list[ast.stmt]) -> Iter
         elif isinstance(node, ast.ImportFrom):
             for alias in node.names:
                 yield str(node.module), alias.name
-                if _spec(imported := f"{node.module}.{alias.name}"):
+                if _is_carried(imported := f"{node.module}.{alias.name}"):
+                    yield imported, ""
                     yield from (
                         (imported, own) for own in _attributes(alias.asname or alias.name, statements)
                     )
