@@ -1,13 +1,14 @@
-"""Trials with every kind of result in them, made up without fitting anything."""
+"""Datasets with every kind of result in them, made up without fitting anything."""
 
 import dataclasses
 
 import numpy as np
 import pytest
 
+from ensembench.config.metrics import Metric
 from ensembench.config.table import SplitSettings
 from ensembench.data.table import Feature, Finding, Table
-from ensembench.metrics.formulas import score_all
+from ensembench.metrics.compute import score
 from ensembench.report.figures.draw import draw
 from ensembench.report.pages import render
 from ensembench.report.provenance import Provenance
@@ -62,7 +63,9 @@ def _outcome(table, split, noise, rng, boosted):
     return dataclasses.replace(outcome, growth=growth, stopping=curve)
 
 
-def _trial(name="toy", models=("boost", "tree", "forest"), classes=("no", "yes"), columns=("u", "v"), seed=0):
+def _results(
+    name="toy", models=("boost", "tree", "forest"), classes=("no", "yes"), columns=("u", "v"), seed=0
+):
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(150, len(columns)))
     table = Table(
@@ -78,34 +81,39 @@ def _trial(name="toy", models=("boost", "tree", "forest"), classes=("no", "yes")
         ),
     )
     table = dataclasses.replace(table, target=_predict(table, values, 0.5, rng).point)
+    metric = (
+        Metric("accuracy", 1 if len(classes) == 2 else None, classes=classes) if classes else Metric("rmse")
+    )
     splits = make_splits(table, SplitSettings(folds=3, repeats=1), seed)
 
-    def entry(name, kind, role, outcomes, **more):
+    def results_of(name, kind, role, outcomes, **more):
         seconds = (float(rng.lognormal(-2, 1.5)),) * len(splits)
         return ModelResults(
             name, kind, role, tuple(outcomes), seconds, tuple(s / 20 for s in seconds), **more
         )
 
     constants = [Outcome(predictions={"test": _predict(table, 0 * values[s.test], 0, rng)}) for s in splits]
-    entries = [entry("baseline", "baseline", "baseline", constants)]
+    scored = [results_of("baseline", "baseline", "baseline", constants)]
     for index, model in enumerate(models):
         kind, role = KINDS[index % 3]
         outcomes = [_outcome(table, split, 0.2 + index / len(models), rng, index == 0) for split in splits]
-        entries.append(entry(model, kind, role, outcomes, sweep=models[0], swept={columns[0]: index}))
+        scored.append(results_of(model, kind, role, outcomes, sweep=models[0], swept={columns[0]: index}))
     stacked = []
     for number, split in enumerate(splits):
-        tests = [member.outcomes[number].predictions["test"] for member in entries[1:]]
+        tests = [member.outcomes[number].predictions["test"] for member in scored[1:]]
         stacked.append(
             Outcome(
                 predictions={"test": _predict(table, values[split.test], 0.1, rng)},
                 rows_learnt=len(split.validation),
                 members=tuple(range(len(models))),
                 weights=(1 / len(models),) * len(models),
-                without=tuple(score_all(table.task, table.target[split.test], test) for test in tests),
+                without=tuple({metric.name: score(metric, table.target[split.test], test)} for test in tests),
             )
         )
-    entries.append(entry("stack", "stacking", "combiner", stacked, members=(*models, "broken")))
-    entries.append(entry("broken", "svm", "single", [Outcome("failed", f"No {columns[0]}.")] * len(splits)))
+    scored.append(results_of("stack", "stacking", "combiner", stacked, members=(*models, "broken")))
+    scored.append(
+        results_of("broken", "svm", "single", [Outcome("failed", f"No {columns[0]}.")] * len(splits))
+    )
     curve = LearningCurve(np.array([20, 80]), np.array([[1, 0.9]]), np.array([[0.6, 0.8]]))
     importance = Importance(columns, rng.random((3, len(columns))), np.full(len(columns), 1 / len(columns)))
     analyses = {
@@ -119,14 +127,13 @@ def _trial(name="toy", models=("boost", "tree", "forest"), classes=("no", "yes")
         },
         "importance": {models[0]: Analysis(importance=importance)},
     }
-    entries.sort(key=lambda entry: entry.name)
-    metric = "accuracy" if classes else "rmse"
+    scored.sort(key=lambda one: one.name)
     return DatasetResults(
-        name, f"About {name}.", table, splits, metric, None, seed, tuple(entries), (), analyses
+        name, f"About {name}.", table, splits, metric, None, seed, tuple(scored), (), analyses
     )
 
 
-def _report(evaluations, figures=None):
+def _report(evaluations, figures=None, **more):
     provenance = Provenance(
         evaluations[0].name,
         "A made-up study.",
@@ -135,12 +142,12 @@ def _report(evaluations, figures=None):
         {evaluation.name: {"table.csv": "0f" * 32} for evaluation in evaluations},
         {"numpy": "2.0"},
     )
-    return render(provenance, evaluations, figures or {})
+    return render(provenance, evaluations, figures or {}, **more)
 
 
 @pytest.fixture(scope="session")
-def make_trial():
-    return _trial
+def make_results():
+    return _results
 
 
 @pytest.fixture(scope="session")
@@ -155,7 +162,7 @@ def awkward_names():
 
 @pytest.fixture(scope="session")
 def plain():
-    return evaluate(_trial())
+    return evaluate(_results())
 
 
 @pytest.fixture(scope="session")
@@ -166,5 +173,5 @@ def plain_figures(plain):
 @pytest.fixture(scope="session")
 def awkward_report():
     """Every name that a user can choose is markup, mathematics or a formula."""
-    first, second = (evaluate(_trial(name, AWKWARD, AWKWARD[:3], AWKWARD[:2])) for name in ("<b>x", "=1+1"))
+    first, second = (evaluate(_results(name, AWKWARD, AWKWARD[:3], AWKWARD[:2])) for name in ("<b>x", "=1+1"))
     return _report([first, second], {first.name: draw(first)})

@@ -1,8 +1,9 @@
 import dataclasses
+import re
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from ensembench.report.figures.draw import draw
 from ensembench.scoring.evaluate import evaluate
@@ -42,27 +43,57 @@ def visit(browser, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def crowded(make_trial, make_report):
+def crowded(make_results, make_report):
     """Forty models with long names, on thirty datasets."""
     models = tuple(f"gradient_boosted_trees_with_a_long_name_{number}" for number in range(40))
-    first = evaluate(make_trial("dataset_0", models))
+    first = evaluate(make_results("dataset_0", models))
     others = [dataclasses.replace(first, name=f"a_dataset_with_a_long_name_{n}") for n in range(1, 30)]
     return make_report([first, *others], {first.name: draw(first)})
 
 
+def names(table):
+    return [text.split()[0] for text in table.locator("td.name").all_inner_texts()]
+
+
 def test_every_figure_loads_and_names_stay_text(visit, awkward_report):
     page = visit(awkward_report)
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 20
+    loaded = page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length")
+    assert loaded == sum(path.endswith(".svg") for path in awkward_report) > 20
     assert page.locator("h1").inner_text() == "<b>x"
 
 
-def test_a_click_on_a_heading_sorts_by_value_with_blanks_last(visit, make_report, plain):
-    table = visit(make_report([plain])).locator("section > .grid table").first
+def test_a_click_on_a_heading_sorts_the_best_first_with_blanks_last(visit, make_report, plain):
+    table = visit(make_report([plain])).locator(".grid:has(.choice) table")
     by_time = [scored.name for scored in sorted(plain.ranked, key=lambda scored: scored.fit_seconds)]
-    for expected in (by_time, by_time[::-1]):
-        table.get_by_role("button", name="Fit").click()
-        names = [text.split()[0] for text in table.locator("td:nth-child(2)").all_inner_texts()]
-        assert names == [*expected, "broken"]
+    by_score = [scored.name for scored in sorted(plain.ranked, key=lambda scored: -scored.mean)]
+    for heading, expected in (("Accuracy", by_score), ("Fit", by_time), ("Fit", by_time[::-1])):
+        table.get_by_role("button", name=re.compile(f"^{heading}")).click()
+        assert names(table) == [*expected, "broken"]
+
+
+def test_choosing_a_metric_shows_it_and_ranks_by_it(visit, make_report, plain):
+    board = visit(make_report([plain])).locator(".grid:has(.choice)")
+    board.locator("select").select_option("Log loss")
+    by_loss = sorted(plain.ranked, key=lambda scored: scored.means["log_loss"])
+    assert names(board) == [*(scored.name for scored in by_loss), "broken"]
+    assert board.locator("th:visible").all_inner_texts() == ["Model", "Log loss", "Fit", "Predict"]
+
+
+def test_any_two_models_can_be_compared(visit, make_report, plain):
+    pairs = visit(make_report([plain])).locator(".pairs")
+    for select, model in zip(pairs.locator("select").all(), ("baseline", "forest"), strict=True):
+        select.select_option(model)
+    lead = plain.model("forest").mean - plain.model("baseline").mean
+    said = pairs.locator("output").inner_text()
+    assert said.startswith(f"forest leads baseline by {lead:.3f} in accuracy (95% interval 0.")
+    assert "is real" in said
+
+
+def test_on_a_phone_the_name_stays_in_view_and_more_columns_are_announced(visit, make_report, plain):
+    board = visit(make_report([plain]), width=360).locator(".grid:has(.choice)")
+    expect(board.locator(".more")).to_be_visible()
+    assert board.locator(".scroller").evaluate("box => { box.scrollLeft = 999; return box.scrollLeft }") > 50
+    assert 0 <= board.locator("td.name").first.bounding_box()["x"] < 30
 
 
 @pytest.mark.parametrize("width", [360, 1280])

@@ -35,14 +35,23 @@ def test_every_result_of_a_classification_has_its_figure(plain_figures):
             "surfaces",
             "rounds-boost",
         ),
-        *("confusion", "roc", "calibration", "error-correlation", "weights", "left-out"),
+        *(
+            "confusion",
+            "threshold",
+            "precision-recall",
+            "roc",
+            "calibration",
+            "error-correlation",
+            "weights",
+            "left-out",
+        ),
         *("bias-variance", "learning", "importance-boost", "sweep.boost", "sweep-parts.boost"),
     }
 
 
 @pytest.mark.parametrize("columns", [("u",), ("u", "v")])
-def test_boosting_a_regression_shows_residual_fits_beside_the_running_sum(make_trial, columns):
-    figures = {f.file_name: f for f in draw(evaluate(make_trial(classes=(), columns=columns)))}
+def test_boosting_a_regression_shows_residual_fits_beside_the_running_sum(make_results, columns):
+    figures = {f.file_name: f for f in draw(evaluate(make_results(classes=(), columns=columns)))}
     assert "residuals" in figures["rounds-boost.svg"].caption
     assert {"round 2", "after round 2"} <= set(texts(figures["rounds-boost.svg"].svg))
     assert "predicted u target" in texts(figures["predicted.svg"].svg)
@@ -74,10 +83,10 @@ def test_a_long_swept_name_is_shortened_to_its_values():
     assert fitted("xgboost[gamma=30, reg_lambda=10]", room=120) == "xgboost[30, 10]"
 
 
-def test_nothing_is_drawn_when_every_model_failed(make_trial):
-    trial = make_trial()
-    entries = tuple(dataclasses.replace(e, outcomes=(Outcome("failed"),) * 3) for e in trial.entries)
-    assert draw(evaluate(dataclasses.replace(trial, entries=entries, analyses={}))) == ()
+def test_nothing_is_drawn_when_every_model_failed(make_results):
+    results = make_results()
+    scored = tuple(dataclasses.replace(e, outcomes=(Outcome("failed"),) * 3) for e in results.models)
+    assert draw(evaluate(dataclasses.replace(results, models=scored, analyses={}))) == ()
 
 
 @quick
@@ -98,8 +107,8 @@ def test_any_name_gives_a_short_path_of_its_own(name):
     )
 
 
-def test_a_figure_of_very_many_models_shows_the_best_and_says_so(make_trial):
-    evaluation = evaluate(make_trial(models=("boost", *(f"tree{number}" for number in range(60)))))
+def test_a_figure_of_very_many_models_shows_the_best_and_says_so(make_results):
+    evaluation = evaluate(make_results(models=("boost", *(f"tree{number}" for number in range(60)))))
     scores = next(figure for figure in draw(evaluation) if figure.file_name == "scores.svg")
     names = [scored.name for scored in evaluation.ranked]
     assert [text for text in texts(scores.svg) if text in names[:-1]] == names[:50]

@@ -8,8 +8,9 @@ from ensembench.config.base import Settings
 
 FigureName = Literal[
     "scores",
-    "importance",
+    "drivers",
     "effects",
+    "importance",
     "confusion",
     "roc",
     "precision-recall",

@@ -32,6 +32,13 @@ def span(low: float, high: float, decimals: int, signed: bool = False) -> str:
     return f"{number(low, decimals, signed)} to {number(high, decimals, signed)}"
 
 
+def percent(share: float) -> str:
+    """Never 0% or 100% for a share that is neither."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
 def p_value(p: float) -> str:
     if p < 0.001:
         return "< 0.001"

@@ -1,5 +1,6 @@
 """What a report is made of. The HTML and the Markdown template each know how to show every block."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ensembench.report.figure import Figure
@@ -51,6 +52,10 @@ class Grid:
     rows: tuple[tuple[Cell, ...], ...]
     legend: str = ""
 
+    @property
+    def choices(self) -> list[str]:
+        return list(dict.fromkeys(column.choice for column in self.columns if column.choice))
+
 
 @dataclass(frozen=True)
 class Gallery:
@@ -68,6 +73,47 @@ class Code:
 
 
 @dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Fact:
+    title: str
+    value: str
+    remark: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    items: tuple[Fact, ...]
+
+
+@dataclass(frozen=True)
+class Terms:
+    meanings: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Links:
+    lead: str
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """On the page the reader picks two models. Markdown shows `grid` instead."""
+
+    metric: str
+    models: tuple[str, ...]
+    """Best first."""
+    differences: tuple[tuple[int, int, str, str, str, bool], ...]
+    """The positions of the leader and the other, the lead, its interval, p, and whether it is real."""
+    first_shown: tuple[int, int]
+    grid: Grid
+
+
+@dataclass(frozen=True)
 class Aside:
     """Can be folded away on the screen."""
 
@@ -76,7 +122,40 @@ class Aside:
     unfolded: bool = False
 
 
-Block = Text | Verdict | Warnings | Grid | Gallery | Code | Aside
+@dataclass(frozen=True)
+class Beside:
+    """Side by side on a wide screen."""
+
+    left: tuple["Block", ...]
+    right: tuple["Block", ...]
+
+
+Block = (
+    Text
+    | Heading
+    | Verdict
+    | Facts
+    | Terms
+    | Warnings
+    | Grid
+    | Pairs
+    | Gallery
+    | Code
+    | Links
+    | Aside
+    | Beside
+)
+
+
+def galleries(blocks: Sequence[Block]) -> Iterator[Gallery]:
+    for block in blocks:
+        match block:
+            case Gallery():
+                yield block
+            case Aside():
+                yield from galleries(block.blocks)
+            case Beside():
+                yield from galleries(block.left + block.right)
 
 
 @dataclass(frozen=True)

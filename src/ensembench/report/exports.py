@@ -5,48 +5,53 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ensembench.scoring.evaluation import Evaluation
 
-Rows = Iterator[tuple[Any, ...]]
+Lines = Iterator[tuple[Any, ...]]
 # Text that looks guarded already is guarded once more, so that reading back is never ambiguous.
 FORMULA = re.compile(r"'*(\s*[=+\-@]|\t)")
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
-def _leaderboard(evaluation: Evaluation) -> Rows:
+def _leaderboard(evaluation: Evaluation) -> Lines:
     for s in evaluation.leaderboard:
-        yield s.name, evaluation.metric, s.mean, s.low, s.high, s.rank, s.status
+        recommended = str(s.name == evaluation.winner).lower()
+        scores = s.mean, s.low, s.high, s.rank
+        yield s.name, evaluation.metric, *scores, s.status, s.standing, s.chance_best, recommended
 
 
-def _scores(evaluation: Evaluation) -> Rows:
+def _scores(evaluation: Evaluation) -> Lines:
     for scored in sorted(evaluation.leaderboard, key=lambda scored: scored.name):
-        for split in range(evaluation.design.splits):
-            for metric, values in scored.scores.items():
-                if not math.isnan(values[split]):
-                    yield scored.name, split, metric, values[split]
+        for split, values in enumerate(zip(*scored.scores.values(), strict=True)):
+            for metric, value in zip(scored.scores, values, strict=True):
+                if not math.isnan(value):
+                    yield scored.name, split, metric, value
 
 
-def _comparisons(evaluation: Evaluation) -> Rows:
+def _comparisons(evaluation: Evaluation) -> Lines:
     for c in evaluation.comparisons:
-        yield evaluation.metric, c.model, c.reference, c.difference, c.low, c.high, c.p
+        yield evaluation.metric, c.model, c.reference, c.difference, c.low, c.high, c.p_holm
 
 
-def _findings(evaluation: Evaluation) -> Rows:
+def _findings(evaluation: Evaluation) -> Lines:
     for finding in evaluation.findings:
         yield finding.column, finding.kind, finding.message
 
 
-def _timings(evaluation: Evaluation) -> Rows:
+def _timings(evaluation: Evaluation) -> Lines:
     for scored in sorted(evaluation.leaderboard, key=lambda scored: scored.name):
         for split, (fit, predict) in scored.timings.items():
             yield scored.name, split, round(fit, 6), round(predict, 6)
 
 
-TABLES: dict[str, tuple[str, Callable[[Evaluation], Rows]]] = {
-    "leaderboard.csv": ("model metric mean low high rank status", _leaderboard),
+TABLES: dict[str, tuple[str, Callable[[Evaluation], Lines]]] = {
+    "leaderboard.csv": (
+        "model metric mean low high rank status standing chance_best recommended",
+        _leaderboard,
+    ),
     "scores.csv": ("model split metric value", _scores),
     "comparisons.csv": ("metric model_a model_b difference low high p_holm", _comparisons),
     "findings.csv": ("column kind message", _findings),
@@ -54,11 +59,16 @@ TABLES: dict[str, tuple[str, Callable[[Evaluation], Rows]]] = {
 }
 
 
-def export(evaluations: Sequence[Evaluation]) -> dict[str, str]:
+def export(evaluations: Sequence[Evaluation], unusable: Mapping[str, str] = {}) -> dict[str, str]:
+    """A table of a suite that could not be used is a failed row, with its reason among the findings."""
     files = {}
+    of_unusable: dict[str, list[tuple[Any, ...]]] = {
+        "leaderboard.csv": [(name, *[""] * 6, "failed", "", "", "false") for name in unusable],
+        "findings.csv": [(name, "", "unusable", reason) for name, reason in unusable.items()],
+    }
     for name, (columns, rows) in TABLES.items():
         lines = [("dataset", *columns.split()), *((e.name, *row) for e in evaluations for row in rows(e))]
-        files[name] = csv_text(lines)
+        files[name] = csv_text(lines + of_unusable.get(name, []))
     means = {
         e.name: {
             s.name: {metric: float(_cell(mean)) for metric, mean in s.means.items()}

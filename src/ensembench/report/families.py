@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ensembench.scoring.evaluation import ScoredModel
+from ensembench.config.kinds import model_kind
+from ensembench.scoring.evaluation import Evaluation, ScoredModel
 
 
 @dataclass(frozen=True)
@@ -17,16 +18,19 @@ CONSTANT = Family("baseline", "#7a7f87", "X")
 SINGLE = Family("single", "#e69f00", "o")
 BAGGED = Family("bagged", "#009e73", "s")
 BOOSTED = Family("boosted", "#0072b2", "^")
-OTHER = Family("other ensemble", "#56b4e9", "v")
+OTHER = Family("other", "#56b4e9", "v")
 COMBINED = Family("vote or stack", "#cc79a7", "D")
 FAMILIES = (SINGLE, BAGGED, BOOSTED, OTHER, COMBINED, CONSTANT)
 
-BY_ROLE = {"baseline": CONSTANT, "single": SINGLE, "combiner": COMBINED}
-BY_KIND = {
-    **dict.fromkeys(("bagging", "pasting", "random_patches", "random_forest", "extra_trees"), BAGGED),
-    **dict.fromkeys(("adaboost", "gbdt", "gbdt_exact", "xgboost", "lightgbm", "catboost"), BOOSTED),
-}
+BY_NAME = {"baseline": CONSTANT, "single": SINGLE, "bagged": BAGGED, "boosted": BOOSTED}
 
 
 def family_of(scored: ScoredModel) -> Family:
-    return BY_ROLE.get(scored.role) or BY_KIND.get(scored.kind, OTHER)
+    if scored.role == "combiner":
+        return COMBINED
+    return BY_NAME.get(scored.family or model_kind(scored.kind).family, OTHER)
+
+
+def shown_colour(evaluation: Evaluation) -> str:
+    """That of the model whose predictions the report looks into."""
+    return family_of(evaluation.model(str(evaluation.shown))).colour

@@ -3,6 +3,10 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from typing import Literal
+
+Topic = Literal["field", "drivers", "errors", "cost", "inside"]
+"""The part of a dataset's section that a figure belongs to."""
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,9 @@ class Figure:
     svg: str
     width: int
     height: int
+    finding: str = ""
+    """What there is to see in it. The caption then says how to read it."""
+    topic: Topic = "inside"
 
 
 def safe_name(name: str) -> str:

@@ -2,14 +2,15 @@
 
 import base64
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ensembench.config.question import Question
 from ensembench.config.wording import one_line
-from ensembench.report.blocks import Code, Gallery
+from ensembench.report.across import across_report
+from ensembench.report.blocks import Code, galleries
 from ensembench.report.exports import export
 from ensembench.report.figure import Figure
 from ensembench.report.provenance import Provenance
@@ -24,6 +25,7 @@ MARKDOWN_SYNTAX = re.compile(
     """,
     re.VERBOSE,
 )
+SETTING = re.compile(r"`([\w .,:\"'{}\[\]=-]+)`")
 
 
 class Verbatim(str):
@@ -39,16 +41,19 @@ def render(
     reference: str | None = None,
 ) -> dict[str, bytes]:
     """Each file's content by its path within the report's folder. `figures` are by dataset, in any order."""
-    sections = compose(Contents(provenance, evaluations, figures, questions))
+    across = across_report([own for own in evaluations if own.name not in questions], reference)
+    tables = export(evaluations, unusable)
+    linked = sorted(name for name in (*tables, *across.files) if "/" not in name)
+    sections = compose(Contents(provenance, evaluations, figures, questions, unusable, across, linked))
     content = {"provenance": provenance, "sections": sections}
     files = {
         "index.html": _environment(autoescape=True).get_template("index.html.j2").render(content),
         "report.md": _environment(finalize=as_markdown).get_template("report.md.j2").render(content),
-        **export(evaluations),
+        **tables,
     }
-    for gallery in (block for section in sections for block in section.blocks if isinstance(block, Gallery)):
+    for gallery in galleries([block for section in sections for block in section.blocks]):
         files |= {gallery.path(figure): figure.svg for figure in gallery.figures}
-    return {path: text.encode(errors="replace") for path, text in files.items()}
+    return {path: text.encode(errors="replace") for path, text in files.items()} | across.files
 
 
 def _environment(**escaping: Any) -> Environment:
@@ -64,9 +69,19 @@ def _environment(**escaping: Any) -> Environment:
         "kind": lambda block: type(block).__name__,
         "base64": lambda text: base64.b64encode(text.encode(errors="replace")).decode(),
         "verbatim": Verbatim,
+        "spans": _spans,
+        "padded": lambda text: Verbatim(
+            re.sub(r"\S(.*\S)?", lambda words: as_markdown(words[0]), one_line(text))
+        ),
         "fenced": _fenced,
     }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment
+
+
+def _spans(text: str) -> Iterator[tuple[str, bool]]:
+    """A sentence's stretches, and whether each is a setting, which messages put between backticks."""
+    return ((part, bool(number % 2)) for number, part in enumerate(SETTING.split(text)))
 
 
 def as_markdown(value: Any) -> str:

@@ -7,15 +7,17 @@ from tabulate import tabulate
 
 from ensembench.config.question import Question
 from ensembench.config.wording import counted, duration, number, one_line, span
-from ensembench.metrics.formulas import METRICS
-from ensembench.report.grids import against_best, status_remark
+from ensembench.report.across import across_headline
+from ensembench.report.answers import answer
+from ensembench.report.dataset_section import lead_length
+from ensembench.report.grids import standing_word, status_remark
 from ensembench.scoring.evaluation import Evaluation
 
 WIDTH = 100
 MAX_NAME = 40
 MAX_ROWS = 25
-MAX_ROWS_AMONG_MANY = 5
-MAX_FINDINGS = 8
+MAX_ROWS_AMONG_MANY = 3
+MAX_DATASETS = 12
 
 
 def summary(
@@ -24,27 +26,41 @@ def summary(
     unusable: Mapping[str, str] = {},
     reference: str | None = None,
 ) -> str:
-    """One dataset gets its whole leaderboard and its findings; each of several, only the top of them."""
-    return "\n\n".join(_dataset(evaluation, alone=len(evaluations) == 1) for evaluation in evaluations)
+    """One dataset gets its whole leaderboard; each of several the top of it; each of many only a sentence.
+
+    Findings are left out, since a run prints them before it fits.
+    """
+    parts = [_dataset(own, questions.get(own.name), len(evaluations)) for own in evaluations]
+    parts += [_wrapped(f"{name} could not be used: {reason}", "") for name, reason in unusable.items()]
+    compared = [own for own in evaluations if own.name not in questions]
+    parts.append(_wrapped(" ".join(across_headline(compared, reference)), ""))
+    return ("\n" if len(evaluations) > MAX_DATASETS and not questions else "\n\n").join(
+        "\n".join(part) for part in parts if part
+    )
 
 
-def _dataset(evaluation: Evaluation, alone: bool) -> str:
+def _dataset(evaluation: Evaluation, question: Question | None, datasets: int) -> list[str]:
+    if question:
+        return _wrapped(f"{evaluation.name}: {question.text}", "") + _wrapped(
+            " ".join(answer(evaluation, question)), "  "
+        )
+    if datasets > MAX_DATASETS:
+        return _wrapped(f"{evaluation.name}: {evaluation.verdict[0]}", "")
     design = evaluation.design
     lines = [
         f"{one_line(evaluation.name)}: {evaluation.task}, {counted(design.rows, 'row')}, "
         f"{counted(design.splits, 'split')}",
-        *_leaderboard(evaluation, MAX_ROWS if alone else MAX_ROWS_AMONG_MANY),
+        *_leaderboard(evaluation, MAX_ROWS if datasets == 1 else MAX_ROWS_AMONG_MANY),
     ]
     for scored in evaluation.leaderboard:
-        if scored.status in ("failed", "timeout") or (alone and scored.status != "ok"):
+        if scored.status in ("failed", "timeout") or (datasets == 1 and scored.status != "ok"):
             lines += _wrapped(f"{scored.name}: {status_remark(scored)}", "  - ")
-    findings = sorted(evaluation.findings, key=lambda finding: not finding.serious)
-    shown = [finding for finding in findings if alone or finding.serious][:MAX_FINDINGS]
-    for finding in shown:
-        lines += _wrapped(finding.message, "  ! " if finding.serious else "  - ")
-    if len(shown) == MAX_FINDINGS < len(findings):
-        lines.append(f"  - {counted(len(findings) - len(shown), 'more finding')} in findings.csv")
-    return "\n".join(lines + _wrapped(" ".join(evaluation.verdict[: evaluation.brief]), "  "))
+    said = [
+        line
+        for sentence in evaluation.verdict[: lead_length(evaluation)]
+        for line in _wrapped(sentence, "  ")
+    ]
+    return [*lines, *[""] * (datasets == 1), *said]
 
 
 def _leaderboard(evaluation: Evaluation, most: int) -> list[str]:
@@ -52,7 +68,7 @@ def _leaderboard(evaluation: Evaluation, most: int) -> list[str]:
     if not ranked:
         return []
     shown = ranked if len(ranked) <= most + 1 else ranked[:most]
-    header = ("", "model", METRICS[evaluation.metric].title, "95% interval", "fit", "against the best")
+    header = ("", "model", evaluation.ranking.title, "95% interval", "fit", "standing")
     rows = [
         (
             s.rank,
@@ -60,7 +76,7 @@ def _leaderboard(evaluation: Evaluation, most: int) -> list[str]:
             number(s.mean, decimals),
             span(s.low, s.high, decimals),
             duration(s.fit_seconds),
-            against_best(evaluation, s),
+            standing_word(s) + ", recommended" * (s.name == evaluation.winner),
         )
         for s in shown
     ]

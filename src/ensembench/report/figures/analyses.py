@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure as Sheet
 
 from ensembench.config.base import BASELINE
-from ensembench.config.wording import listed, number
-from ensembench.metrics.formulas import METRICS
+from ensembench.config.wording import listed, number, percent
+from ensembench.data.table import RANDOM
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
 from ensembench.report.figures import layout, marks
@@ -19,6 +19,7 @@ from ensembench.store.arrays import Array
 from ensembench.store.outcomes import BiasVariance, Importance
 
 MAX_COLUMNS = 15
+MAX_IN_CAPTION = 3
 MAX_IMPORTANCES = 6
 PARTS = (Key("bias and noise", BLUE, "s"), Key("variance", ACCENT, "s"))
 
@@ -37,16 +38,19 @@ def bias_variance(evaluation: Evaluation) -> Iterator[Chart]:
     if not parts:
         return
     caption = f"The expected {loss_title(evaluation)} over resampled training rows, and its parts."
-    if len(parts) > 1:
-        most = max(parts, key=lambda name: parts[name].variance)
-        least = min(parts, key=lambda name: parts[name].variance)
-        caption += (
-            f" Variance is highest for {most} ({number(parts[most].variance)}) "
-            f"and lowest for {least} ({number(parts[least].variance)})."
-        )
+    finding = "; ".join(
+        f"{name} has a bias of {number(part.bias)} and a variance of {number(part.variance)}"
+        for name, part in list(parts.items())[::-1][:MAX_IN_CAPTION]
+    )
     if any(part.variance < 0 for part in parts.values()):
         caption += " It is negative where varying corrects more mistakes than it causes."
-    yield Chart("bias-variance", "Bias and variance", caption, partial(_bias_variance, evaluation, parts))
+    yield Chart(
+        "bias-variance",
+        "Bias and variance",
+        caption,
+        partial(_bias_variance, evaluation, parts),
+        f"{finding}.",
+    )
 
 
 def importance(evaluation: Evaluation) -> Iterator[Chart]:
@@ -60,13 +64,21 @@ def importance(evaluation: Evaluation) -> Iterator[Chart]:
     for scored, result in found[:MAX_IMPORTANCES]:
         shown = _leading_columns(result)
         caption = (
-            f"How much worse the test {METRICS[evaluation.metric].title} gets with a column shuffled; "
-            f"the lines span the repeats.{_impurity_remark(result)}"
+            f"How much worse the test {evaluation.ranking.title} gets with a column shuffled; "
+            "the lines span the repeats."
         )
+        if result.impurity is not None:
+            caption += " Impurity is measured on training rows, and favours columns with many values."
         if len(shown) < len(result.columns):
             caption += f" Shown are {len(shown)} of {len(result.columns):,} columns."
         paint = partial(_importance, result, shown, family_of(scored).colour)
-        yield Chart(f"importance-{safe_name(scored.name)}", f"What {scored.name} relies on", caption, paint)
+        yield Chart(
+            f"importance-{safe_name(scored.name)}",
+            f"What {scored.name} relies on",
+            caption,
+            paint,
+            _importance_finding(evaluation, result),
+        )
 
 
 def _places(values: Array) -> Array:
@@ -81,16 +93,27 @@ def _leading_columns(result: Importance) -> Array:
     return chosen[np.argsort(by_shuffling[chosen])]
 
 
-def _impurity_remark(result: Importance) -> str:
-    if result.impurity is None:
-        return ""
-    remark = " Impurity is measured on training rows, and favours columns with many values."
+def _importance_finding(evaluation: Evaluation, result: Importance) -> str:
     losses = result.permutation.mean(axis=0)
+
+    def cost(column: int) -> str:
+        return f"shuffling {result.columns[column]} costs {number(losses[column])}"
+
+    finding = f"In {evaluation.ranking.title}, {cost(int(losses.argmax()))}, the most of any column."
+    if result.impurity is None:
+        return finding
+    if RANDOM in result.columns:
+        column = result.columns.index(RANDOM)
+        return (
+            f"The column of random numbers gets {percent(result.impurity[column])} of the impurity decrease, "
+            f"which is place {_places(result.impurity)[column] + 1} of {len(losses)}. "
+            f"Yet {cost(column)} in {evaluation.ranking.title}, while {cost(int(losses.argmax()))}."
+        )
     idle = (losses <= 2 * result.permutation.std(axis=0)) & (result.impurity >= 0.03)
-    if shown := sorted(np.flatnonzero(idle), key=lambda column: losses[column])[:3]:
+    if shown := sorted(np.flatnonzero(idle), key=lambda column: losses[column])[:MAX_IN_CAPTION]:
         shares = listed([f"{result.impurity[column]:.0%} to {result.columns[column]}" for column in shown])
-        remark += f" It gives {shares}, where shuffling has no clear cost."
-    return remark
+        finding += f" Impurity gives {shares}, where shuffling has no clear cost."
+    return finding
 
 
 def _bias_variance(evaluation: Evaluation, parts: Mapping[str, BiasVariance]) -> Sheet:

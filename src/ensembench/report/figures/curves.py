@@ -10,43 +10,51 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ensembench.config.base import BASELINE
 from ensembench.config.wording import listed, number
-from ensembench.metrics.formulas import METRICS
 from ensembench.report.families import BAGGED, family_of
 from ensembench.report.figures import layout, lettering, marks
 from ensembench.report.figures.layout import Key
 from ensembench.report.figures.style import ACCENT, DASHED, INK, MUTED, Chart
 from ensembench.scoring.evaluation import Curve, Evaluation
-from ensembench.scoring.resampling import mean_of_defined
+from ensembench.scoring.inference import mean_of_defined
 from ensembench.splits.plotted import SAMPLE_ROWS
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import LearningCurve
 
 MAX_PANELS = 8
-MAX_IN_CAPTION = 4
+MAX_IN_CAPTION = 3
 STOP = Key("stopping point", ACCENT, line=":")
 
 
 def growth(evaluation: Evaluation) -> Iterator[Chart]:
     if not (curves := evaluation.growth[:MAX_PANELS]):
         return
-    best = [f"{curve.best:,} of {curve.steps[-1]:,} for {curve.model}" for curve in curves]
+    changes = [
+        f"from {number(curve.held_out[0])} to {number(curve.held_out[-1])} for {curve.model}"
+        for curve in curves
+    ]
+    finding = f"From one member to all, the test {curves[0].measure} goes {listed(changes[:MAX_IN_CAPTION])}."
     caption = (
-        f"On up to {SAMPLE_ROWS:,} of the first split's training and test rows. The test rows did best at "
-        f"{listed(best[:MAX_IN_CAPTION])}; "
-        f"that is hindsight, and chose nothing.{shown_of(len(curves), len(evaluation.growth))}"
+        f"On up to {SAMPLE_ROWS:,} of the first split's training and test rows."
+        f"{shown_of(len(curves), len(evaluation.growth))}"
     )
-    yield Chart("growth", "As trees are added", caption, partial(_curves, evaluation, curves, "test rows"))
+    yield Chart(
+        "growth", "As members are added", caption, partial(_curves, evaluation, curves, "test rows"), finding
+    )
 
 
 def stopping(evaluation: Evaluation) -> Iterator[Chart]:
     if not (curves := evaluation.stopping[:MAX_PANELS]):
         return
-    kept = [f"{curve.model} kept {curve.best:,} of {curve.steps[-1]:,} rounds" for curve in curves]
+    kept = [
+        f"{curve.model} kept {curve.best:,} of the {curve.steps[-1]:,} rounds that it ran" for curve in curves
+    ]
+    finding = f"On the first split {listed(kept[:MAX_IN_CAPTION])}."
     caption = (
-        f"Each learner's own loss on the first split, on training rows that it held back to decide when to "
-        f"stop: {listed(kept[:MAX_IN_CAPTION])}.{shown_of(len(curves), len(evaluation.stopping))}"
+        "Each model's own loss, on training rows that it held back to decide when to stop. The axis is cut "
+        f"to show the lowest point.{shown_of(len(curves), len(evaluation.stopping))}"
     )
-    yield Chart("stopping", "Early stopping", caption, partial(_curves, evaluation, curves, "held-back rows"))
+    paint = partial(_curves, evaluation, curves, "held-back rows")
+    yield Chart("stopping", "Early stopping", caption, paint, finding)
 
 
 def learning(evaluation: Evaluation) -> Iterator[Chart]:
@@ -62,12 +70,16 @@ def learning(evaluation: Evaluation) -> Iterator[Chart]:
     name, first = curves[0]
     test = mean_of_defined(first.test)
     caption = (
-        f"Scores after learning from fewer rows. A test curve that has not levelled off may gain from more. "
-        f"From {first.rows[0]:,.0f} to {first.rows[-1]:,.0f} rows, {name} goes from "
-        f"{number(test[0], evaluation.decimals)} to {number(test[-1], evaluation.decimals)}."
+        "A test curve that has not levelled off may gain from more rows."
         f"{shown_of(min(len(curves), MAX_PANELS), len(curves))}"
     )
-    yield Chart("learning", "Learning curves", caption, partial(_learning, evaluation, curves[:MAX_PANELS]))
+    finding = (
+        f"From {first.rows[0]:,.0f} to {first.rows[-1]:,.0f} rows, {name} goes from "
+        f"{number(test[0], evaluation.decimals)} to {number(test[-1], evaluation.decimals)}."
+    )
+    yield Chart(
+        "learning", "Learning curves", caption, partial(_learning, evaluation, curves[:MAX_PANELS]), finding
+    )
 
 
 def shown_of(shown: int, total: int) -> str:
@@ -99,10 +111,17 @@ def _curves(evaluation: Evaluation, curves: Sequence[Curve], held_out: str) -> S
         _pair(axes, curve.steps, curve.train, curve.held_out, family.colour)
         if curve.stopped:
             axes.axvline(curve.stopped, color=STOP.colour, linestyle=STOP.line, linewidth=1.1)
-        axes.set_ylim(_limits(curves if shared else [curve]))
+        axes.set_ylim(_around_lowest(curve) if curve.stopped else _limits(curves if shared else [curve]))
         measure = curve.measure.replace("_", " ")
         layout.label_axes(sheet, axes, "members" if family is BAGGED else "rounds", measure)
     return sheet
+
+
+def _around_lowest(curve: Curve) -> tuple[float, float]:
+    """The last of the descent and all of the rise, with room below for the training loss to part from it."""
+    late = curve.held_out[curve.steps >= curve.best / 2]
+    low, high = marks.padded(late, 0.15)
+    return low - (high - low) / 3, high
 
 
 def _limits(curves: Sequence[Curve]) -> tuple[float, float]:
@@ -118,5 +137,5 @@ def _learning(evaluation: Evaluation, curves: Sequence[tuple[str, LearningCurve]
     for axes, (name, curve), (train, test) in zip(panels, curves, means, strict=True):
         _pair(axes, curve.rows, train, test, family_of(evaluation.model(name)).colour)
         axes.set_ylim(limits)
-        layout.label_axes(sheet, axes, "training rows", METRICS[evaluation.metric].title)
+        layout.label_axes(sheet, axes, "training rows", evaluation.ranking.title)
     return sheet

@@ -12,7 +12,14 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from ensembench.report.families import FAMILIES, family_of
-from ensembench.report.figures.lettering import fitted, text_width, tick_label, without_parameters, write
+from ensembench.report.figures.lettering import (
+    fitted,
+    text_width,
+    tick_label,
+    without_parameters,
+    wrapped,
+    write,
+)
 from ensembench.report.figures.marks import marker_style
 from ensembench.report.figures.style import MUTED, SMALL, WIDTH
 from ensembench.scoring.evaluation import ScoredModel
@@ -22,6 +29,8 @@ MAX_ROWS = 50
 """Of models in one figure. The tables have them all."""
 MAX_NAME_ROOM = 180
 LEGEND_LINE = 13
+TITLE_LINE = 11
+MAX_TICKS = 10
 
 
 @dataclass(frozen=True)
@@ -82,6 +91,13 @@ def drop_ticks(axes: Axes, which: str = "xy") -> None:
         getattr(axes, f"{name}axis").set_major_locator(NullLocator())
 
 
+def name_ticks(axes: Axes, names: Sequence[str]) -> None:
+    """Names at x = 0, 1, and so on."""
+    places = range(0, len(names), -(-len(names) // MAX_TICKS))
+    room = axes.bbox.width / len(places)
+    axes.set_xticks(places, [fitted(names[place], room, SMALL) for place in places])
+
+
 def label_axes(sheet: Sheet, axes: Axes, x: str = "", y: str = "") -> None:
     box = axes.bbox
     if x:
@@ -109,12 +125,15 @@ def small_panels(
     rows = math.ceil(len(titles) / columns)
     left, below, right = (42, 30, 8) if ticks else (4, 6, 4)
     height = 170 if columns == 1 else 84 if ticks else 118
-    cell, step = WIDTH / columns, below + height + 17
+    cell = WIDTH / columns
+    lines = [wrapped(title, cell - left - right) for title in titles]
+    step = below + height + 6 + TITLE_LINE * max(map(len, lines))
     sheet, panels = new_sheet(rows * step, keys), []
-    for index, title in enumerate(titles):
+    for index, title in enumerate(lines):
         x, y = index % columns * cell + left, (rows - 1 - index // columns) * step + below
         panels.append(add_axes(sheet, x, y, cell - left - right, height))
-        write(sheet, x, y + height + 8, fitted(title, cell - left - right))
+        for above, line in enumerate(reversed(title)):
+            write(sheet, x, y + height + 8 + above * TITLE_LINE, line)
         if ticks:
             panels[-1].grid(axis="y")
         else:
@@ -133,14 +152,17 @@ def name_room(names: Sequence[str]) -> float:
 
 
 def row_panels(
-    names: Sequence[str], labels: Sequence[str], keys: Sequence[Key] = ()
+    names: Sequence[str], labels: Sequence[str], keys: Sequence[Key] = (), right: float = 0
 ) -> tuple[Sheet, list[Axes]]:
-    """Panels side by side, one for each of `labels`, with a named row at y = 0, 1, … from the top."""
+    """Panels side by side, one for each of `labels`, with a named row at y = 0, 1, … from the top.
+
+    `right` points are left free beside them.
+    """
     step = ROW if len(names) > 5 else 22
     left, height = name_room(names), step * len(names)
     sheet, panels = new_sheet(height + 34, keys), []
     name_rows(sheet, names, left, 30 + height, step)
-    cell = (WIDTH - left) / len(labels)
+    cell = (WIDTH - left - right) / len(labels)
     for index, label in enumerate(labels):
         axes = add_axes(sheet, left + index * cell, 30, cell - 14, height)
         axes.set_ylim(len(names) - 0.5, -0.5)

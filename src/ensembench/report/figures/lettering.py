@@ -46,6 +46,15 @@ def fitted(text: str, room: float, size: float = FONT) -> str:
     )
 
 
+def wrapped(text: str, room: float) -> list[str]:
+    """One line or, broken between words or the parts of a name, two."""
+    breaks = [found.end() for found in re.finditer(r"[ _]|(?=\[)", text)]
+    fitting = [at for at in breaks if text_width(text[:at]) <= room]
+    if text_width(text) <= room or not fitting:
+        return [fitted(text, room)]
+    return [text[: fitting[-1]], fitted(text[fitting[-1] :], room)]
+
+
 def write(sheet: Sheet, x: float, y: float, text: str, **style: Any) -> None:
     """Text at a place in points from the bottom left, centred on its line."""
     style = {"va": "center_baseline", **style}

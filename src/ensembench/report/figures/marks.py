@@ -6,6 +6,8 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Sheet
+from matplotlib.patches import Rectangle
 
 from ensembench.report.families import FAMILIES, family_of
 from ensembench.scoring.evaluation import ScoredModel
@@ -42,6 +44,12 @@ def dots(axes: Axes, x: Any, y: Any, colour: str, size: float = 2.6, **style: An
 def bars(axes: Axes, starts: Any, ends: Array, colour: str) -> None:
     rows = np.arange(len(ends))
     segments(axes, starts, rows, ends, rows, color=colour, linewidth=9)
+
+
+def highlight(sheet: Sheet, level: float, height: float) -> None:
+    """A band across the whole sheet, behind a row."""
+    low, total = level - height / 2, sheet.bbox.height
+    sheet.add_artist(Rectangle((0, low / total), 1, height / total, color="#e2ebf2", linewidth=0, zorder=-1))
 
 
 def padded(values: Any, share: float = 0.06) -> tuple[float, float]:

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from ensembench.config.wording import listed, number
-from ensembench.metrics.formulas import METRICS
 from ensembench.report.figures.heatmap import heatmap
 from ensembench.report.figures.layout import MAX_ROWS
 from ensembench.report.figures.style import Chart
@@ -23,10 +22,9 @@ def correlation(evaluation: Evaluation) -> Iterator[Chart]:
     row, column = np.unravel_index(np.nanargmin(values), values.shape)
     errors = "residuals" if evaluation.task == "regression" else "mistakes"
     caption = f"Correlation of the models' {errors} on test rows. Combining helps most where it is low."
-    if values.size > 1:
-        caption += f" The least alike are {matrix.columns[column]} and {matrix.rows[row]}."
+    finding = f"The least alike are {matrix.columns[column]} and {matrix.rows[row]}." * (values.size > 1)
     paint = partial(heatmap, matrix, values, partial(number, decimals=2))
-    yield Chart("error-correlation", "Do the models err alike?", caption, paint)
+    yield Chart("error-correlation", "Do the models err alike?", caption, paint, finding)
 
 
 def weights(evaluation: Evaluation) -> Iterator[Chart]:
@@ -41,13 +39,20 @@ def weights(evaluation: Evaluation) -> Iterator[Chart]:
         kept = np.sort(np.argsort(-np.nanmax(matrix.values, axis=1), kind="stable")[:MAX_ROWS])
         matrix = Matrix(tuple(matrix.rows[row] for row in kept), matrix.columns, matrix.values[kept])
     paint = partial(heatmap, matrix, matrix.values / max(0.5, np.nanmax(matrix.values)), "{:.0%}".format)
-    yield Chart("weights", "Weights of the members", caption, paint)
+    heaviest = np.nanargmax(np.nan_to_num(matrix.values), axis=0)
+    leanings = [
+        f"{ensemble} leans most on {matrix.rows[row]} ({shares[row]:.0%})"
+        for ensemble, row, shares in zip(matrix.columns, heaviest, matrix.values.T, strict=True)
+        if np.nanmax(shares) > np.nanmin(shares)
+    ]
+    finding = f"{listed(leanings[:3])}." if leanings else "Every member counts alike."
+    yield Chart("weights", "Weights of the members", caption, paint, finding)
 
 
 def left_out(evaluation: Evaluation) -> Iterator[Chart]:
     if (gains := evaluation.diversity.gain_without) is None:
         return
-    metric = METRICS[evaluation.metric]
+    metric = evaluation.ranking.named(evaluation.diversity.metric or evaluation.metric)
     changes = Matrix(gains.rows, gains.columns, metric.sign * gains.values)
     text = partial(number, decimals=evaluation.decimals, signed=True)
     caption = (
@@ -62,4 +67,9 @@ def left_out(evaluation: Evaluation) -> Iterator[Chart]:
     best = evaluation.ranked[0]
     scale = np.nanmax([np.nanmax(np.abs(gains.values)), (best.high - best.low) / 2]) or 1
     paint = partial(heatmap, changes, -gains.values / scale, text)
-    yield Chart("left-out", "Leaving a member out", caption, paint)
+    member, ensemble = np.unravel_index(np.nanargmax(np.abs(gains.values)), gains.values.shape)
+    change = "better" if gains.values[member, ensemble] > 0 else "worse"
+    finding = f"The largest change: {gains.columns[ensemble]} does {change} without {gains.rows[member]}."
+    yield Chart(
+        "left-out", "Leaving a member out", caption, paint, finding * bool(np.nan_to_num(gains.values).any())
+    )

@@ -16,7 +16,7 @@ import numpy as np
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as Sheet
 
-from ensembench.report.figure import Figure
+from ensembench.report.figure import Figure, Topic
 
 WIDTH = 360
 FONT = 9
@@ -72,6 +72,8 @@ class Chart:
     title: str
     caption: str
     paint: Callable[[], Sheet]
+    finding: str = ""
+    """What there is to see in it. The caption then says how to read it."""
 
 
 @contextmanager
@@ -82,12 +84,14 @@ def styled() -> Iterator[None]:
         yield
 
 
-def finish(chart: Chart, position: int) -> Figure:
+def finish(chart: Chart, position: int, topic: Topic = "inside") -> Figure:
     sheet, text = chart.paint(), io.StringIO()
     FigureCanvasSVG(sheet).print_svg(text, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     height = round(sheet.bbox.height)
     svg = _compact(text.getvalue())
-    return Figure(position, f"{chart.name}.svg", chart.title, chart.caption, svg, WIDTH, height)
+    return Figure(
+        position, f"{chart.name}.svg", chart.title, chart.caption, svg, WIDTH, height, chart.finding, topic
+    )
 
 
 def _compact(svg: str) -> str:

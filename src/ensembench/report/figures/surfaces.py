@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure as Sheet
 
-from ensembench.config.wording import number
+from ensembench.config.wording import listed, number, percent
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
 from ensembench.report.figures import layout, marks
@@ -45,11 +45,34 @@ def rounds(evaluation: Evaluation) -> Iterator[Chart]:
         left = "each round's own learner"
         if _has_one_boundary(evaluation, land):
             left += ", with the first round's boundary dashed"
+        if surface.row_weights is not None:
+            left += ", and each row as large as its weight"
         if _adds_up(evaluation, steps, running):
             left = "what each round adds, fitted to the residuals that the rounds before it left"
         caption = f"Left: {left}. Right: the ensemble so far. {_directions(evaluation, land)}"
         paint = partial(_rounds, evaluation, land, surface, steps, running)
-        yield Chart(f"rounds-{safe_name(surface.model)}", f"{surface.model}, round by round", caption, paint)
+        yield Chart(
+            f"rounds-{safe_name(surface.model)}",
+            f"{surface.model}, round by round",
+            caption,
+            paint,
+            _change(evaluation, surface),
+        )
+
+
+def _change(evaluation: Evaluation, surface: Surface) -> str:
+    if not evaluation.classes:
+        curve = next((own for own in evaluation.growth if own.model == surface.model), None)
+        if curve is None:
+            return ""
+        errors = listed([number(error) for error in curve.held_out])
+        return f"Round by round, the first split's test {curve.measure} is {errors}."
+    moved = 0.0 if surface.steps is None else np.mean(surface.steps[0] != surface.steps[-1])
+    finding = f"The last round's learner differs from the first on {percent(float(moved))} of the picture"
+    if surface.row_weights is None:
+        return f"{finding}."
+    last = surface.row_weights[-1]
+    return f"{finding}, and its heaviest row weighs {number(last.max() / last.min(), 1)} times the lightest."
 
 
 def _directions(evaluation: Evaluation, land: Landscape) -> str:
@@ -87,7 +110,7 @@ def _panels(evaluation: Evaluation, land: Landscape, titles: Sequence[str]) -> t
 
 def _surfaces(evaluation: Evaluation, land: Landscape) -> Sheet:
     leaderboard = [evaluation.model(surface.model) for surface in land.surfaces]
-    titles = [f"{s.name} · {number(s.mean, evaluation.decimals)}" for s in leaderboard]
+    titles = [f"{s.label} · {number(s.mean, evaluation.decimals)}" for s in leaderboard]
     sheet, panels = _panels(evaluation, land, titles)
     for axes, surface, scored in zip(panels, land.surfaces, leaderboard, strict=True):
         _predictions(axes, evaluation, land, surface.point, family_of(scored).colour, surface.lead)
@@ -98,10 +121,11 @@ def _rounds(evaluation: Evaluation, land: Landscape, surface: Surface, steps: Ar
     titles = [title for n in range(1, len(steps) + 1) for title in (f"round {n}", f"after round {n}")]
     sheet, panels = _panels(evaluation, land, titles)
     colour = family_of(evaluation.model(surface.model)).colour
-    for step, total, left, right in zip(steps, running, panels[::2], panels[1::2], strict=True):
+    weights = [None] * len(steps) if surface.row_weights is None else surface.row_weights
+    for step, total, own, left, right in zip(steps, running, weights, panels[::2], panels[1::2], strict=True):
         _predictions(right, evaluation, land, total, colour)
         if not _adds_up(evaluation, steps, running):
-            _predictions(left, evaluation, land, step, colour)
+            _predictions(left, evaluation, land, step, colour, weights=own)
             if _has_one_boundary(evaluation, land) and np.ptp(steps[0]):
                 first = steps[0].reshape(len(land.axes[1]), -1)
                 left.contour(*land.axes, first, [0.5], colors=INK, linewidths=0.6, linestyles="dashed")
@@ -116,15 +140,25 @@ def _rounds(evaluation: Evaluation, land: Landscape, surface: Surface, steps: Ar
 
 
 def _predictions(
-    axes: Axes, evaluation: Evaluation, land: Landscape, point: Array, colour: str, lead: Array | None = None
+    axes: Axes,
+    evaluation: Evaluation,
+    land: Landscape,
+    point: Array,
+    colour: str,
+    lead: Array | None = None,
+    weights: Array | None = None,
 ) -> None:
     x = land.points[:, 0]
     if evaluation.classes:
         _regions(axes, land, point, lead)
         y = land.points[:, 1] if len(land.axes) == 2 else land.targets
-        for label in np.unique(land.targets):
-            own = land.targets == label
-            marks.dots(axes, x[own], y[own], _class_colour(label), 2.4)
+        # A dot's area follows its weight, in a few steps, since each step is one path of the SVG.
+        sizes = (
+            np.full(len(x), 2.4) if weights is None else np.clip(np.round(4.8 * np.sqrt(weights)) / 2, 1, 9)
+        )
+        for label, size in sorted(set(zip(land.targets, sizes, strict=True))):
+            own = (land.targets == label) & (sizes == size)
+            marks.dots(axes, x[own], y[own], _class_colour(label), size)
     elif len(land.axes) == 1:
         marks.dots(axes, x, land.targets, GREY, 2)
         axes.plot(land.axes[0], point, color=colour)

@@ -5,44 +5,56 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Sheet
 
 from ensembench.config.wording import number
-from ensembench.metrics.formulas import METRICS
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
-from ensembench.report.figures import layout, lettering, style
+from ensembench.report.figures import layout
 from ensembench.report.figures.analyses import PARTS, decompositions, loss_title
 from ensembench.report.figures.layout import Key
 from ensembench.report.figures.scores import axis_title
 from ensembench.report.figures.style import CLASS_COLOURS, DASHED, INK, MUTED, Chart
 from ensembench.scoring.evaluation import Evaluation, ScoredModel
 
-MAX_TICKS = 10
 
-
-def sweeps(evaluation: Evaluation) -> Iterator[Chart]:
-    for name in sorted({scored.sweep for scored in evaluation.ranked if scored.sweep}):
-        points = [scored for scored in evaluation.ranked if scored.sweep == name and scored.swept]
-        if len(points) < 3:  # Two are compared as well in the figure of scores.
-            continue
-        across = max(points[0].swept, key=lambda parameter: len(_values(points, parameter)))
+def scores(evaluation: Evaluation) -> Iterator[Chart]:
+    for name, points, across in _sweeps(evaluation):
         best, worst = (
             f"{number(point.mean, evaluation.decimals)} at {_setting(point.swept)}"
             for point in (points[0], points[-1])
         )
-        caption = f"The test {METRICS[evaluation.metric].title} runs from {worst} to {best}."
-        if len(_lines(points, across)) == 1:
-            caption += " The band is its 95% interval."
+        finding = f"The test {evaluation.ranking.title} runs from {worst} to {best}."
+        caption = "The band is its 95% interval." * (len(_lines(points, across)) == 1)
         paint = partial(_scores, evaluation, points, across)
-        yield Chart(f"sweep.{safe_name(name)}", f"{name} against {across}", caption, paint)
-        parts = decompositions(evaluation)
-        if len(split := [point for point in points if point.name in parts]) > 1:
-            lowest = min(split, key=lambda point: parts[point.name].loss)
-            caption = f"The sum of the two is lowest at {_setting(lowest.swept)}."
-            paint = partial(_bias_variance, evaluation, split, across)
-            yield Chart(f"sweep-parts.{safe_name(name)}", f"Bias and variance of {name}", caption, paint)
+        yield Chart(f"sweep.{safe_name(name)}", f"{name} against {across}", caption, paint, finding)
+
+
+def parts(evaluation: Evaluation) -> Iterator[Chart]:
+    known = decompositions(evaluation)
+    for name, points, across in _sweeps(evaluation):
+        if len(own := [point for point in points if point.name in known]) < 2:
+            continue
+        lowest = min(own, key=lambda point: known[point.name].loss)
+        finding = f"Bias and variance together are lowest at {_setting(lowest.swept)}."
+        if len(lines := _lines(own, across)) == 1:
+            line = next(iter(lines.values()))[1]
+            first, last = known[line[0].name], known[line[-1].name]
+            finding += (
+                f" From {_setting(line[0].swept)} to {_shown(line[-1].swept[across])}, "
+                f"bias goes from {number(first.bias)} to {number(last.bias)}, "
+                f"and variance from {number(first.variance)} to {number(last.variance)}."
+            )
+        paint = partial(_bias_variance, evaluation, own, across)
+        yield Chart(f"sweep-parts.{safe_name(name)}", f"Bias and variance of {name}", "", paint, finding)
+
+
+def _sweeps(evaluation: Evaluation) -> Iterator[tuple[str, list[ScoredModel], str]]:
+    """Each grid's name, its points, and the parameter that has most values."""
+    for name in sorted({scored.sweep for scored in evaluation.ranked if scored.sweep}):
+        points = [scored for scored in evaluation.ranked if scored.sweep == name and scored.swept]
+        if len(points) > 2:  # Two are compared as well in the figure of scores.
+            yield name, points, max(points[0].swept, key=lambda parameter: len(_values(points, parameter)))
 
 
 def _shown(value: Any) -> str:
@@ -75,12 +87,6 @@ def _lines(points: Sequence[ScoredModel], across: str) -> dict[str, tuple[list[i
     return lines
 
 
-def _tick(axes: Axes, values: Sequence[str]) -> None:
-    places = range(0, len(values), -(-len(values) // MAX_TICKS))
-    room = axes.bbox.width / len(places)
-    axes.set_xticks(places, [lettering.fitted(values[place], room, style.SMALL) for place in places])
-
-
 def _line_keys(labels: Sequence[str]) -> list[Key]:
     return [
         Key(label, CLASS_COLOURS[index % len(CLASS_COLOURS)], line="-" if index < len(CLASS_COLOURS) else ":")
@@ -103,12 +109,12 @@ def _scores(evaluation: Evaluation, points: Sequence[ScoredModel], across: str) 
         if alone:
             axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
             axes.plot(x, train, color=MUTED, linewidth=0.9, linestyle=DASHED)
-    _tick(axes, _values(points, across))
+    layout.name_ticks(axes, _values(points, across))
     return sheet
 
 
 def _bias_variance(evaluation: Evaluation, points: Sequence[ScoredModel], across: str) -> Sheet:
-    lines, parts = _lines(points, across), decompositions(evaluation)
+    lines, known = _lines(points, across), decompositions(evaluation)
     if len(lines) == 1:
         keys = [*(Key(part.label, part.colour) for part in PARTS), Key("total", INK)]
         sheet, axes = layout.single_panel(across, loss_title(evaluation), keys)
@@ -126,8 +132,8 @@ def _bias_variance(evaluation: Evaluation, points: Sequence[ScoredModel], across
             drawn += [(axes, field, key.label, key) for key in keys]
     for axes, field, label, key in drawn:
         x, line = lines[label]
-        y = [getattr(parts[point.name], field) for point in line]
+        y = [getattr(known[point.name], field) for point in line]
         axes.plot(x, y, color=key.colour, linestyle=key.line, marker="o", markersize=3.5)
     for axes in panels:
-        _tick(axes, _values(points, across))
+        layout.name_ticks(axes, _values(points, across))
     return sheet
