@@ -53,6 +53,7 @@ def load(tmp_path, text):
         (DATA + "name: ../out", "name", "folders"),
         (DATA + "metric: logloss", "metric", "'log_loss'"),
         (DATA + "traget: y", "traget", "'target'"),
+        (DATA + "margin: -1", "yaml: margin", "greater"),
         (DATA + "my_threshold: 3", "my_threshold", "`user`"),
         (TWO + "reference: forst", "reference", "'forest'"),
         (TWO + "extra_models: {tree: {kind: knn}}", "extra_models.tree", "Rename"),

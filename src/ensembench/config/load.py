@@ -14,7 +14,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
-from ensembench.config.study import Study
+from ensembench.config.study import Study, shared_settings
 from ensembench.errors import UserError, suggest
 
 DEFAULT_CONFIG = Path("config/config.yaml")
@@ -121,8 +121,10 @@ def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 def _place(details: ErrorDetails, given: Any) -> str:
     """The path to a fault through the user's own keys, without the type names that pydantic adds."""
-    steps = []
-    for step in details["loc"]:
+    steps, route = [], details["loc"]
+    if route[:1] == ("datasets",) and len(route) > 2 and route[2] in shared_settings() and route[2] in given:
+        route = route if route[2] in given["datasets"][route[1]] else route[2:]
+    for step in route:
         if isinstance(given, Mapping) and step in given:
             steps.append(str(step))
             given = given[step]

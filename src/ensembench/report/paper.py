@@ -13,7 +13,7 @@ from ensembench.scoring.evaluation import Evaluation, ScoredModel
 
 FOLDER = "paper"
 ROWS_ON_A_PAGE = 40
-CHARACTERS_ACROSS = 80
+CHARACTERS_ACROSS = 90
 LONGEST_NAME = 40
 ESCAPES = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
