@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.optimize import approx_fprime
+from scipy.special import log_softmax
 from sklearn.datasets import load_digits, load_wine, make_classification, make_friedman1, make_moons
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import log_loss
@@ -8,8 +10,9 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ensembench.models import rbf_svm
+from ensembench.models import dropout_mlp, rbf_svm
 from ensembench.models.adaboost import AdaBoost
+from ensembench.models.dropout_mlp import DropoutMlpClassifier, DropoutMlpRegressor
 from ensembench.models.rbf_svm import RbfSvc, RbfSvr
 
 # scikit-learn expects its own SVC, SVR and AdaBoostClassifier to fail this check too.
@@ -17,6 +20,8 @@ WEIGHTS_ARE_NOT_REPEATS = {"check_sample_weight_equivalence_on_dense_data": "as 
 OWN = [AdaBoost(n_estimators=5, algorithm=rule) for rule in ("SAMME", "SAMME.R", "plain")] + [
     RbfSvc(),
     RbfSvr(),
+    DropoutMlpClassifier((16,), max_iter=2, learning_rate=0.03),
+    DropoutMlpRegressor((16,), max_iter=2, learning_rate=0.03),
 ]
 
 
@@ -106,3 +111,27 @@ def test_svm_probabilities_are_as_good_as_cross_validated_calibration(lab, class
     ours = lab.fit(table, split, "svm", scale=False, params={"kernel": kernel}).predictions["test"].scores
     theirs = CalibratedClassifierCV(SVC(kernel=kernel), ensemble=False).fit(X[split.train], y[split.train])
     assert log_loss(y[split.test], ours) < log_loss(y[split.test], theirs.predict_proba(X[split.test])) + 0.03
+
+
+@pytest.mark.parametrize("classifies", [False, True])
+def test_the_networks_gradient_matches_finite_differences(classifies):
+    rng, sizes = np.random.default_rng(0), [3, 4, 5, 3 if classifies else 1]
+    X, weights, masks = rng.normal(size=(6, 3)), rng.random((6, 1)), 2.0 * rng.integers(2, size=(9, 5))
+    y = rng.integers(3, size=6)
+    flat, gradient = rng.normal(size=(2, 44 + 6 * sizes[-1]))
+
+    def loss(flat):
+        output = dropout_mlp._forward(dropout_mlp._layers(flat, sizes), X, masks)[0][-1]
+        losses = -log_softmax(output, axis=1)[range(6), y] if classifies else (output[:, 0] - y) ** 2 / 2
+        return np.mean(weights[:, 0] * losses)
+
+    layers, gradients = (dropout_mlp._layers(own, sizes) for own in (flat, gradient))
+    dropout_mlp._differentiate(layers, gradients, X, y, weights, masks, classifies)
+    np.testing.assert_allclose(gradient, approx_fprime(flat, loss), rtol=1e-3, atol=1e-4)
+
+
+def test_adaboost_gives_the_row_weights_of_each_round():
+    X, y = make_moons(100, noise=0.4, random_state=0)
+    boosted = AdaBoost(n_estimators=2, learning_rate=0.5, algorithm="plain").fit(X, y)
+    second = np.where(boosted.estimators_[0].predict(X) == y, 1, 1.5)
+    np.testing.assert_allclose(boosted.row_weights(X, y), [np.ones(100), second / second.mean()])

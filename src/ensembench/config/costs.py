@@ -82,5 +82,9 @@ def mlp(shape: Shape, params: Params) -> float:
     return 0.1 + shape.rows * (3e-5 + 2e-7 * shape.encoded_columns)
 
 
+def dropout_mlp(shape: Shape, params: Params) -> float:
+    return mlp(shape, params)
+
+
 def unknown(shape: Shape, params: Params) -> float:
     return 0.05 + 100 * tree(shape, {"max_features": "sqrt"})

@@ -243,6 +243,16 @@ MODEL_KINDS = {
         defaults={"max_iter": 200, "learning_rate_init": 0.005},
         patience=10,
     ),
+    "dropout_mlp": ModelKind(
+        "A neural network with dropout and a learnt scale for each input.",
+        "ensembench.models.dropout_mlp.DropoutMlpClassifier",
+        "ensembench.models.dropout_mlp.DropoutMlpRegressor",
+        costs.dropout_mlp,
+        encoding="scaled",
+        adapter="mlp",
+        defaults={"max_iter": 100},
+        patience=6,
+    ),
     OUTSIDE: ModelKind(
         "Another system's predictions, read from `source`.", "", "", costs.constant, "none", "other"
     ),

@@ -109,3 +109,9 @@ def _departures(name: str, shape: Shape, out_of_fold: bool) -> dict[str, Any]:
             batch = {} if small else {"batch_size": 512}
             return {"params": {"hidden_layer_sizes": [64, 64], "alpha": 0.01, **batch}, "patience": 6}
     return {}
+
+
+def portfolio(shape: Shape, out_of_fold: bool, catboost: bool = False) -> dict[str, ModelSettings]:
+    """What a time budget is spent on, in order of worth."""
+    extra = ["dropout_mlp", *["catboost"] * catboost]
+    return default_models(shape, out_of_fold, None)[0] | {kind: ModelSettings(kind=kind) for kind in extra}
