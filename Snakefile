@@ -1,7 +1,7 @@
 # `snakemake --cores N` runs config/config.yaml; `--configfile PATH` runs another study instead.
 
 
-include: "workflow/main.smk"
+include: "workflow/Snakefile"
 
 
 workflow.default_target = "all"  # Snakemake ignores the default of an included file.

@@ -2,5 +2,5 @@
 
 from pathlib import Path
 
-SNAKEFILE = Path(__file__).with_name("main.smk")
+SNAKEFILE = Path(__file__).with_name("Snakefile")
 PROFILE = Path(__file__).parent / "profiles" / "default"

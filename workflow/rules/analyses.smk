@@ -1,52 +1,58 @@
 rule bias_variance:
     """Split a model's loss into bias and variance over resampled training rows."""
     input:
-        bridge.needs("bias_variance"),
+        table=output_of(steps.prepare),
+        splits=output_of(steps.split),
     output:
-        bridge.output("bias_variance"),
+        analysis=f"{RESULTS}/bias_variance/{{key}}/result.npz",
     log:
-        bridge.log("bias_variance"),
-    priority: bridge.priority("bias_variance")
+        f"{LOGS}/bias_variance/{{key}}.log",
+    priority: runner.priority
     group:
-        bridge.group("bias_variance")
+        runner.group
     resources:
-        mem_mb=bridge.megabytes("bias_variance"),
-        runtime=bridge.minutes("bias_variance"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.bias_variance, wildcards, threads, log)
 
 
 rule learning_curve:
     """Score a model on more and more training rows."""
     input:
-        bridge.needs("learning_curve"),
+        table=output_of(steps.prepare),
+        splits=output_of(steps.split),
     output:
-        bridge.output("learning_curve"),
+        analysis=f"{RESULTS}/learning_curve/{{key}}/result.npz",
     log:
-        bridge.log("learning_curve"),
-    priority: bridge.priority("learning_curve")
+        f"{LOGS}/learning_curve/{{key}}.log",
+    priority: runner.priority
     group:
-        bridge.group("learning_curve")
+        runner.group
     resources:
-        mem_mb=bridge.megabytes("learning_curve"),
-        runtime=bridge.minutes("learning_curve"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.learning_curve, wildcards, threads, log)
 
 
 rule importance:
     """Shuffle each column of the test rows, and see how much worse a model gets."""
     input:
-        bridge.needs("importance"),
+        table=output_of(steps.prepare),
+        splits=output_of(steps.split),
     output:
-        bridge.output("importance"),
+        analysis=f"{RESULTS}/importance/{{key}}/result.npz",
     log:
-        bridge.log("importance"),
-    priority: bridge.priority("importance")
+        f"{LOGS}/importance/{{key}}.log",
+    priority: runner.priority
     group:
-        bridge.group("importance")
+        runner.group
     resources:
-        mem_mb=bridge.megabytes("importance"),
-        runtime=bridge.minutes("importance"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.importance, wildcards, threads, log)

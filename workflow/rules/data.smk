@@ -1,61 +1,78 @@
-rule download:
-    """Fetch or generate a dataset's files, and check their checksums."""
+checkpoint source:
+    """Wait for a file that one of your own rules makes, since keys depend on its content."""
     input:
-        bridge.needs("download"),
+        file=runner.source,
     output:
-        bridge.output("download"),
+        touch(f"{STATE}/source/{{key}}"),
+    localrule: True
+
+
+rule download:
+    """Fetch or generate a dataset's files under data/raw/, and check their checksums."""
+    output:
+        files=temp(f"{SCRATCH}/download/{{key}}/result.npz"),
     log:
-        bridge.log("download"),
+        f"{LOGS}/download/{{key}}.log",
     localrule: True
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.download, wildcards, threads, log)
 
 
 rule prepare:
     """Read a dataset into a typed table, and audit it."""
     input:
-        bridge.needs("prepare"),
+        source=runner.sources,
+        downloaded=output_of(steps.download),
     output:
-        bridge.output("prepare"),
+        table=f"{RESULTS}/prepare/{{key}}/result.npz",
     log:
-        bridge.log("prepare"),
-    priority: bridge.priority("prepare")
+        f"{LOGS}/prepare/{{key}}.log",
+    priority: runner.priority
     group:
-        bridge.group("prepare")
-    threads: bridge.threads("prepare")
+        runner.group
+    threads: runner.threads
     resources:
-        mem_mb=bridge.megabytes("prepare"),
-        runtime=bridge.minutes("prepare"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.prepare, wildcards, threads, log)
 
 
 rule split:
     """Assign every row to train, validation or test."""
     input:
-        bridge.needs("split"),
+        table=output_of(steps.prepare),
     output:
-        bridge.output("split"),
+        splits=f"{RESULTS}/split/{{key}}/result.npz",
     log:
-        bridge.log("split"),
-    priority: bridge.priority("split")
+        f"{LOGS}/split/{{key}}.log",
+    priority: runner.priority
     group:
-        bridge.group("split")
+        runner.group
     resources:
-        mem_mb=bridge.megabytes("split"),
-        runtime=bridge.minutes("split"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.split, wildcards, threads, log)
 
 
-checkpoint audit:
-    """Wait until every table is known to be sound, and then plan the fits from their sizes."""
+checkpoint plan:
+    """Wait for the results that decide which jobs come next: first the tables, whose sizes set the line-up."""
     input:
-        bridge.tables,
+        awaited=runner.awaited,
     output:
-        touch(bridge.audited),
+        touch(f"{SCRATCH}/plan/{{round}}"),
     log:
-        bridge.transcript("audit"),
+        f"{LOGS}/plan/{{round}}.log",
     localrule: True
+    priority: 2 * 10**9
     run:
-        bridge.audit(log)
+        runner.plan_further(log)
+
+
+rule tables:
+    """Read, audit and split every dataset, and fit nothing."""
+    input:
+        runner.tables,

@@ -1,72 +1,125 @@
 rule inner_fit:
     """Fit a slow model on one inner fold, so that cores can share its work on a split."""
     input:
-        bridge.needs("inner_fit"),
+        table=output_of(steps.prepare),
+        splits=output_of(steps.split),
     output:
-        bridge.output("inner_fit"),
+        predictions=temp(f"{SCRATCH}/inner_fit/{{key}}/{{fold}}.npz"),
     log:
-        bridge.log("inner_fit"),
-    priority: bridge.priority("inner_fit")
+        f"{LOGS}/inner_fit/{{key}}/{{fold}}.log",
+    priority: runner.priority
     group:
-        bridge.group("inner_fit")
+        runner.group
     resources:
-        mem_mb=bridge.megabytes("inner_fit"),
-        runtime=bridge.minutes("inner_fit"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.inner_fit, wildcards, threads, log)
 
 
 rule fit:
-    """Fit a model on a batch of splits, and store its predictions."""
+    """Fit a model and store its predictions. Quick splits before this one share the job."""
     input:
-        bridge.needs("fit"),
+        table=output_of(steps.prepare),
+        splits=output_of(steps.split),
+        inner_folds=output_of(steps.inner_fit),
     output:
-        bridge.output("fit"),
+        predictions=f"{RESULTS}/fit/{{key}}/{{split}}.npz",
     log:
-        bridge.log("fit"),
-    priority: bridge.priority("fit")
+        f"{LOGS}/fit/{{key}}/{{split}}.log",
+    priority: runner.priority
     group:
-        bridge.group("fit")
-    threads: bridge.threads("fit")
+        runner.group
+    threads: runner.threads
     resources:
-        mem_mb=bridge.megabytes("fit"),
-        runtime=bridge.minutes("fit"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.fit, wildcards, threads, log)
+
+
+rule import_predictions:
+    """Check another system's predictions row by row, and store them as a model's."""
+    input:
+        table=output_of(steps.prepare),
+        splits=output_of(steps.split),
+        source=runner.sources,
+    output:
+        predictions=f"{RESULTS}/import_predictions/{{key}}/{{split}}.npz",
+    log:
+        f"{LOGS}/import_predictions/{{key}}/{{split}}.log",
+    priority: runner.priority
+    group:
+        runner.group
+    resources:
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
+    run:
+        runner.run(steps.import_predictions, wildcards, threads, log)
+
+
+rule screen:
+    """Find the costly default models that the first split's validation rows show to be of no use."""
+    input:
+        table=output_of(steps.prepare),
+        splits=output_of(steps.split),
+        predictions=output_of(steps.fit, steps.import_predictions),
+    output:
+        beaten=f"{RESULTS}/screen/{{key}}/result.npz",
+    log:
+        f"{LOGS}/screen/{{key}}.log",
+    priority: runner.priority
+    group:
+        runner.group
+    resources:
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
+    run:
+        runner.run(steps.screen, wildcards, threads, log)
 
 
 rule combine:
     """Learn an ensemble from its members' stored predictions."""
     input:
-        bridge.needs("combine"),
+        table=output_of(steps.prepare),
+        splits=output_of(steps.split),
+        members=output_of(steps.fit, steps.import_predictions, steps.combine),
     output:
-        bridge.output("combine"),
+        predictions=f"{RESULTS}/combine/{{key}}/{{split}}.npz",
     log:
-        bridge.log("combine"),
-    priority: bridge.priority("combine")
+        f"{LOGS}/combine/{{key}}/{{split}}.log",
+    priority: runner.priority
     group:
-        bridge.group("combine")
+        runner.group
     resources:
-        mem_mb=bridge.megabytes("combine"),
-        runtime=bridge.minutes("combine"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.combine, wildcards, threads, log)
 
 
 rule finalise:
     """Fit a model or an ensemble on all rows, to predict with."""
     input:
-        bridge.needs("finalise"),
+        table=output_of(steps.prepare),
+        splits=output_of(steps.split),
+        predictions=output_of(steps.fit, steps.import_predictions, steps.combine),
     output:
-        bridge.output("finalise"),
+        model=f"{RESULTS}/finalise/{{key}}/result.npz",
     log:
-        bridge.log("finalise"),
-    priority: bridge.priority("finalise")
+        f"{LOGS}/finalise/{{key}}.log",
+    priority: runner.priority
     group:
-        bridge.group("finalise")
-    threads: bridge.threads("finalise")
+        runner.group
+    threads: runner.threads
     resources:
-        mem_mb=bridge.megabytes("finalise"),
-        runtime=bridge.minutes("finalise"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.finalise, wildcards, threads, log)

@@ -1,47 +1,88 @@
 rule evaluate:
     """Score one dataset's models, compare them, and reach a verdict."""
     input:
-        bridge.needs("evaluate"),
+        table=output_of(steps.prepare),
+        splits=output_of(steps.split),
+        predictions=output_of(steps.fit, steps.import_predictions, steps.combine),
+        analyses=output_of(steps.bias_variance, steps.learning_curve, steps.importance),
+        earlier=output_of(steps.evaluate),
     output:
-        bridge.output("evaluate"),
+        evaluation=f"{RESULTS}/evaluate/{{key}}/result.npz",
     log:
-        bridge.log("evaluate"),
-    priority: bridge.priority("evaluate")
+        f"{LOGS}/evaluate/{{key}}.log",
+    priority: runner.priority
     group:
-        bridge.group("evaluate")
+        runner.group
     resources:
-        mem_mb=bridge.megabytes("evaluate"),
-        runtime=bridge.minutes("evaluate"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.evaluate, wildcards, threads, log)
 
 
 rule draw:
-    """Draw one dataset's figures."""
+    """Draw a share of one dataset's figures."""
     input:
-        bridge.needs("draw"),
+        evaluation=output_of(steps.evaluate),
     output:
-        bridge.output("draw"),
+        figures=f"{RESULTS}/draw/{{key}}/{{part}}.npz",
     log:
-        bridge.log("draw"),
-    priority: bridge.priority("draw")
+        f"{LOGS}/draw/{{key}}/{{part}}.log",
+    priority: runner.priority
     group:
-        bridge.group("draw")
+        runner.group
     resources:
-        mem_mb=bridge.megabytes("draw"),
-        runtime=bridge.minutes("draw"),
+        mem_mb=runner.megabytes,
+        runtime=runner.minutes,
+        workers=1,
     run:
-        bridge.dispatch(output, threads, log)
+        runner.run(steps.draw, wildcards, threads, log)
 
 
 rule report:
-    """Write the report, whether or not every model ran."""
+    """Write the report, with figures/ and paper/ beside it, whether or not every model ran."""
     input:
-        bridge.needs("report"),
+        scores_and_figures=runner.report_inputs,
     output:
-        bridge.output("report"),
+        page=report(f"{REPORT}/index.html", category="ensembench"),
+        text=f"{REPORT}/report.md",
+        leaderboard=report(f"{REPORT}/leaderboard.csv", category="ensembench"),
+        scores=f"{REPORT}/scores.csv",
+        comparisons=f"{REPORT}/comparisons.csv",
+        findings=f"{REPORT}/findings.csv",
+        timings=f"{REPORT}/timings.csv",
+        across=f"{REPORT}/across.csv",
+        metrics=f"{REPORT}/metrics.json",
+        provenance=f"{REPORT}/provenance.json",
     log:
-        bridge.log("report"),
+        f"{LOGS}/report.log",
     localrule: True
     run:
-        bridge.dispatch(output, threads, log)
+        runner.write(reporting.report, log)
+
+
+rule predictions:
+    """Gather every model's test predictions in one table."""
+    input:
+        predictions=runner.predictions_inputs,
+    output:
+        table=f"{RESULTS}/predictions.parquet",
+    log:
+        f"{LOGS}/predictions.log",
+    localrule: True
+    run:
+        runner.write(reporting.predictions, log)
+
+
+rule splits:
+    """List each row's role in each split, for another system to follow."""
+    input:
+        splits=runner.splits_inputs,
+    output:
+        table=f"{RESULTS}/splits.parquet",
+    log:
+        f"{LOGS}/splits.log",
+    localrule: True
+    run:
+        runner.write(reporting.splits, log)

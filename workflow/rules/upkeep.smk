@@ -1,33 +1,33 @@
 rule verify:
     """Check every stored file, and refit one split of each model to compare."""
     input:
-        bridge.nothing,
+        runner.nothing,
     log:
-        bridge.transcript("verify"),
+        f"{LOGS}/verify.log",
     localrule: True
     threads: 1024
     run:
-        bridge.verify(log, threads, everything=False)
+        runner.answer(lambda plan: verify(plan, runner.workers, threads, everything=False), log)
 
 
 rule verify_all:
     """Check every stored file, and refit every result to compare."""
     input:
-        bridge.nothing,
+        runner.nothing,
     log:
-        bridge.transcript("verify_all"),
+        f"{LOGS}/verify_all.log",
     localrule: True
     threads: 1024
     run:
-        bridge.verify(log, threads, everything=True)
+        runner.answer(lambda plan: verify(plan, runner.workers, threads, everything=True), log)
 
 
 rule prune:
     """Remove the results that no study in the project refers to. A dry run only lists them."""
     input:
-        bridge.prunable,
+        runner.listing(lambda plan: prune(plan, remove=False)),
     log:
-        bridge.transcript("prune"),
+        f"{LOGS}/prune.log",
     localrule: True
     run:
-        bridge.prune(log)
+        runner.answer(lambda plan: prune(plan, remove=True), log)

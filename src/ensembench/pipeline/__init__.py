@@ -1,1 +1,1 @@
-"""What a study needs computed, and the steps that the Snakemake rules run. Imports stay light."""
+"""From a study to its results: the steps, their keys and jobs, and the processes that run them."""

@@ -1,26 +1,24 @@
-"""The terminal: a few lines and one progress bar. Snakemake's own account goes to its log file."""
+"""The terminal: a few lines, and a progress bar or, off a terminal, a line now and then."""
 
-import logging
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ensembench.config.wording import duration
+
+SECONDS_BETWEEN_LINES = 10.0
+
 
 class Console:
     def __init__(self) -> None:
+        self.has_explained_failure = False
         self._bar: Any = None
         self._said: list[str] = []
-        self.has_explained_failure = False
-
-    def hush(self, logger: logging.Logger) -> None:
-        """Keep Snakemake's job notices off the terminal, and its errors too once we have told the cause."""
-        for handler in logger.handlers:
-            if not isinstance(handler, logging.FileHandler):
-                handler.addFilter(
-                    lambda record: record.levelno >= logging.ERROR and not self.has_explained_failure
-                )
+        self._began = self._last_line = time.monotonic()
+        self._done = self._total = 0.0
 
     def say(self, text: str) -> None:
         if self._bar is not None:
@@ -46,22 +44,28 @@ class Console:
         self.close()
         self.say(text)
 
-    def expect(self, tasks: int) -> None:
-        if sys.stderr.isatty() and tasks:
+    def expect(self, seconds: float) -> None:
+        """Progress is counted in estimated seconds of work, of which this many remain."""
+        self._total = self._done + seconds
+        if sys.stderr.isatty() and seconds and self._bar is None:
             from tqdm import tqdm
 
-            if self._bar is None:
-                layout = "{percentage:3.0f}% |{bar:24}| {n_fmt}/{total_fmt} steps, {elapsed}  {desc}"
-                self._bar = tqdm(total=tasks, bar_format=layout, leave=False, dynamic_ncols=True, miniters=1)
-            self._bar.total = self._bar.n + tasks
+            layout = "{percentage:3.0f}% |{bar:24}| {elapsed}  {desc}"
+            self._bar = tqdm(total=1, bar_format=layout, leave=False, dynamic_ncols=True)
 
     def start(self, label: str) -> None:
-        if bar := self._bar:
+        now = time.monotonic()
+        share = min(0.99, self._done / self._total) if self._total else 0.0
+        if (bar := self._bar) is not None:
+            bar.n = share
             bar.set_description_str(label)
+        # Lines grow rarer, so that a run of hours fills no log.
+        elif self._total and now - self._last_line > max(SECONDS_BETWEEN_LINES, (now - self._began) / 10):
+            self._last_line = now
+            self.say(f"{share:.0%} done after {duration(now - self._began)}: {label}")
 
-    def advance(self) -> None:
-        if bar := self._bar:
-            bar.update()
+    def advance(self, seconds: float) -> None:
+        self._done += seconds
 
     def close(self) -> None:
         bar, self._bar = self._bar, None

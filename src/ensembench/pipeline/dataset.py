@@ -1,261 +1,593 @@
-"""The tasks of one dataset after the audit: fits, ensembles, analyses, scores and figures."""
+"""The jobs of one dataset, each with the key of its results, as far as what is stored lets them be known."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from ensembench.config.base import BASELINE
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.ensembles import EnsembleRecipe
+from ensembench.config.kinds import MODEL_KINDS
+from ensembench.config.metrics import METRICS, Metric
+from ensembench.config.models import ModelSettings
+from ensembench.config.recipes import Recipe
 from ensembench.config.study import Study
-from ensembench.pipeline import resources
-from ensembench.pipeline.fingerprints import NUMERICAL, Fingerprint, Fingerprints
-from ensembench.pipeline.layout import Layout
-from ensembench.pipeline.manifest import Manifest
-from ensembench.pipeline.orders import (
-    AnalysisOrder,
-    CombineOrder,
-    Data,
-    DrawOrder,
-    EvaluateOrder,
-    FitOrder,
-    InnerFitOrder,
-    Stored,
-)
-from ensembench.pipeline.roster import Contender, make_roster
-from ensembench.pipeline.stamp import ContenderStamp, DatasetStamp
-from ensembench.pipeline.task import ONLY_FILE, Task
+from ensembench.data.sources import local_files, needs_download, parts
+from ensembench.data.tracked import is_tracked
+from ensembench.errors import SettingError
+from ensembench.pipeline import jobs, steps
+from ensembench.pipeline.jobs import WORKER_MEGABYTES, Job, Step
+from ensembench.pipeline.lineup import Lineup, Models, PlannedModel
+from ensembench.store import archive, retry
 from ensembench.store.files import digest
+from ensembench.store.fingerprints import PACKAGE, Fingerprint, Fingerprints
+from ensembench.store.layout import ONLY_FILE, Layout
+from ensembench.store.outcomes import Analysis, Outcome, Pickled
+from ensembench.store.provenance import StoredDataset, StoredModel
 
+T = TypeVar("T")
+
+MEMORY_PER_FILE_BYTE = 12
 EXPLAINED_SPLITS = 5
 EXPLAINED_ROWS = 200_000
 """Leaving each member out takes many times an ensemble's own time, and on so many rows one split tells."""
-FIGURE_PARTS = 2
 FITS_PER_ANALYSIS = 15
-SCORING_CODE = (
-    "scoring/*.py",
-    "metrics/*.py",
-    "splits/plotted.py",
-    "config/wording.py",
-    "workflow/scripts/evaluate.py",
-)
-DRAWING_CODE = ("report/**/*.py", "workflow/scripts/draw.py")
+ANALYSES = {
+    "bias_variance": steps.bias_variance,
+    "learning_curve": steps.learning_curve,
+    "importance": steps.importance,
+}
+SCREENED_FROM_SECONDS = 1.0
+"""A model that is quicker on one split gets them all, since the pause to judge it would cost more."""
+ADDED_SECONDS = 8.0
+"""The estimated CPU time that one dataset's added repeats may take."""
+CHOICES = {*MODEL_KINDS, *ENSEMBLE_KINDS, *(kind.adapter for kind in MODEL_KINDS.values())}
+
+
+class NotYetError(Exception):
+    """Planning needs something that has yet to be made."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the plans of a study's datasets share."""
+
+    study: Study
+    is_stored: Callable[[str], bool]
+    is_ready: Callable[[str], bool] = lambda source: True
+    """Whether one of the user's files can be read, or must first be made by a rule."""
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
 
 
 class DatasetPlan:
-    def __init__(
-        self, study: Study, name: str, data: Data, manifest: Manifest, fingerprints: Fingerprints
-    ) -> None:
-        self.study, self.name, self.data, self.manifest = study, name, data, manifest
-        self.fingerprints = fingerprints
-        self.layout = Layout(study.name)
-        self.roster = make_roster(study, name, manifest)
-        self.files = tuple(f"{number}-{rows}.npz" for number, rows in enumerate(manifest.splits))
-        self.tasks: list[Task] = []
-        self.stored: dict[str, Stored] = {}
-        self.versions: dict[str, str] = {}
-        self._ingredients: dict[str, dict[str, str]] = {}
-        self._planned: set[str] = set()
-        for contender in self.roster.contenders.values():
-            (self._plan_fits if contender.recipe else self._plan_combination)(contender)
-        self.evaluation = self._plan_evaluation(self._plan_analyses())
-        self.figures = self._plan_figures()
+    """Planning stops where it needs a result or a file that is not there, and `awaited` says which."""
 
-    def stamp(self) -> DatasetStamp:
-        contenders = {
-            name: ContenderStamp(stored.series, stored.position, self._ingredients[name])
-            for name, stored in sorted(self.stored.items())
-            if self.roster.contenders[name].listed
-        }
-        return DatasetStamp(
-            self.data.table.as_posix(),
-            self.data.splits.as_posix(),
-            self.files,
-            self.manifest.checksums,
-            contenders,
+    def __init__(self, context: Context, name: str) -> None:
+        self._context, self._study, self._settings = context, context.study, context.study.datasets[name]
+        self._fingerprints, self._layout = context.fingerprints, Layout(context.study.name)
+        self.name = name
+        self.jobs: dict[str, Job] = {}
+        self.awaited: list[Job] = []
+        self.awaited_sources: list[str] = []
+        self.is_prepared = False
+        self.unusable: str | None = None
+        self.models: Models = {}
+        self.figures: list[Job] = []
+        self.later_seconds = 0.0
+        """An estimate for the fits that wait to be planned."""
+        self.traces: list[str] = []
+        self.code_files: dict[Path, None] = {}
+        self._by_folder: dict[str, list[Job]] = {}
+        self._analyses: dict[str, dict[str, StoredModel]] = {}
+        try:
+            with suppress(NotYetError):
+                self._plan_table()
+        except SettingError as error:
+            if not self._study.is_from_suite(name):
+                raise
+            self.is_prepared, self.unusable = True, error.message
+
+    # The table and its splits.
+
+    def _plan_table(self) -> None:
+        prepare = self._plan_prepare()
+        settings = self._study.split_for(self._settings)
+        code = self._fingerprints.of(steps.split)
+        split = replace(
+            prepare,
+            step=steps.split,
+            folder=self._folder(
+                steps.split, code.key(prepare.folder.rpartition("/")[2], settings.model_dump())
+            ),
+            arguments={ONLY_FILE: steps.Division(Path(prepare.path), settings, self._study.seed)},
+            code=code,
+            needs=(prepare,),
+            sources=(),
+            seconds=prepare.seconds / 4,
+            threads=1,
+        )
+        self._table_jobs = (prepare, self._add(split))
+        self.table, self.splits = Path(prepare.path), Path(split.path)
+        self._await(self._table_jobs)
+        if retry.files_in(self.splits.parent):
+            raise SettingError("", archive.load(self.splits, tuple[steps.Unusable])[0].reason)
+        self.manifest = archive.load(self.splits, steps.Manifest, "manifest")
+        self.lineup = Lineup(self._study, self.name, self.manifest)
+        self.metric = self.lineup.metric
+        self.is_prepared = True
+
+    def _plan_prepare(self) -> Job:
+        settings, place = self._settings.table_settings(), f"datasets.{self.name}"
+        local = [part for part in parts(settings) if part.kind == "local"]
+        self._await_sources(part.address for part in local)
+        try:
+            for part in local:
+                if not (path := Path(part.address)).exists() and is_tracked(path):
+                    raise SettingError(
+                        part.place(), f"{path} is tracked by DVC but is not here. Run `dvc pull`."
+                    )
+            files = local_files(settings)
+        except SettingError as error:
+            raise error.within(place) from None
+        bundled = sorted((PACKAGE / "data/bundled").glob("*.csv")) if needs_download(settings) else []
+        code = self._fingerprints.of(steps.prepare).with_files(
+            map(self._fingerprints.data_file, files + bundled)
+        )
+        key = code.key(settings.model_dump(), self._study.seed)
+        checksums = {path: self._fingerprints.data_file(path)[0] for path in files}
+        size = sum(path.stat().st_size for path in files) if files else 10e6
+        job = Job(
+            steps.prepare,
+            self._folder(steps.prepare, key),
+            {ONLY_FILE: steps.Source(settings, self._study.seed, self._layout.raw, checksums)},
+            self.name,
+            code,
+            sources=tuple(map(str, files)),
+            place=place,
+            failure=steps.Unusable if self._study.is_from_suite(self.name) else None,
+            seconds=0.2 + size / 2e7,
+            megabytes=WORKER_MEGABYTES + int(MEMORY_PER_FILE_BYTE * (size if files else 50e6) / 1e6),
+            threads=2 if size > 50e6 else 1,
+        )
+        if needs_download(settings):
+            download = replace(
+                job, step=steps.download, folder=self._folder(steps.download, digest(key)), threads=1
+            )
+            job = replace(job, needs=(self._add(download),))
+        return self._add(job)
+
+    # Fits and ensembles.
+
+    def plan_fits(self, name: str, settings: ModelSettings) -> list[Job]:
+        """The jobs of one of the models that a budget may be spent on."""
+        models = self._keyed({own.name: own for own in self.lineup.expand(name, settings) if own.recipe}, {})
+        fitted = {model.folder: model for model in models.values() if not model.members}
+        return [job for model in fitted.values() for job in self._batches(model, self._own_splits)]
+
+    def plan_models(self, allotted: Sequence[str] | None = None) -> None:
+        """Everything after the splits. Under a budget, `allotted` are the models that it paid for."""
+        with suppress(NotYetError):
+            lineup, splits = self.lineup, self._own_splits
+            settings = lineup.defaults | lineup.own
+            if allotted is not None:
+                settings = {name: own for name, own in lineup.in_order_of_worth().items() if name in allotted}
+            self.settings = settings
+            self.models = self._keyed(lineup.models(settings), {})
+            lineup.ensembles(self.models)  # Their faults are to be told before anything is fitted.
+            imported = [model for model in self.models.values() if model.source]
+            self._run_on([model.name for model in imported], splits)
+            self._await(self._jobs_of(imported))
+            stopped = self._screen() if allotted is None else []
+            self.models = self._keyed(lineup.ensembles(self.models, stopped), self.models)
+            for name, model in self.models.items():
+                if name in stopped:
+                    self.models[name] = replace(model, stopped=True)
+                else:
+                    self._run_on([name], splits)
+            self._plan_analyses()
+            self._plan_verdict(may_add_fits=allotted is None)
+            self._plan_figures()
+            if allotted is not None:
+                self._await([self.evaluation_job])  # A budget includes the winner's fit on all rows.
+
+    @cached_property
+    def _own_splits(self) -> list[steps.OneSplit]:
+        return self._numbered(self.manifest.splits)
+
+    def _numbered(
+        self, digests: Sequence[str], start: int = 0, by_identifier: bool = False
+    ) -> list[steps.OneSplit]:
+        return [
+            steps.OneSplit(
+                self.table,
+                self.splits,
+                number,
+                f"{'unseen' * by_identifier}{number}-{own}.npz",
+                by_identifier,
+            )
+            for number, own in enumerate(digests, start)
+        ]
+
+    def _keyed(self, models: Models, known: Models) -> Models:
+        """The `known` models, and then `models` with their folders."""
+        self._await_sources(model.source for model in models.values() if model.source)
+        known = known.copy()
+        for name, model in models.items():
+            step, code, manifest = _step_of(model), self._code_of(model), self.manifest
+            members = [known[member].identity for member in model.members]
+            # Only what lies outside the package can read the columns' names, or be matched by them.
+            spelling = manifest.spelling if _is_foreign(model) else ""
+            rows = [self.table.parent.name, self.name] if model.source else []
+            key = self._traced(code, code.key(manifest.table, spelling, rows, model.recipe, members))
+            known[name] = replace(
+                model,
+                folder=self._folder(step, f"{model.kind[-60:]}-{key}"),
+                estimated_seconds=self._seconds(model),
+                ingredients={
+                    "data": manifest.table,
+                    "splits": digest(manifest.splits),
+                    "parameters": digest(model.recipe),
+                    "code": code.code,
+                    **code.versions,
+                },
+            )
+        return known
+
+    def _code_of(self, model: PlannedModel) -> Fingerprint:
+        if model.source is None:
+            return self._code(_step_of(model), [model.recipe])
+        path = Path(model.source)
+        if not path.is_file():
+            raise SettingError(f"{self._study.place_of(model.name)}.source", f"there is no file {path}.")
+        return self._fingerprints.of(steps.import_predictions).with_files(
+            [self._fingerprints.data_file(path)]
         )
 
-    def ingredients(self, name: str) -> dict[str, str]:
-        return self._ingredients[name]
+    def _code(self, step: Step, recipes: Iterable[Any] = (), metric: Metric | None = None) -> Fingerprint:
+        """The code that a step runs for these recipes, and for no other kind."""
+        recipes = list(recipes)
+        ensembles = [own for own in recipes if isinstance(own, EnsembleRecipe)]
+        learners = [own.blender if isinstance(own, EnsembleRecipe) else own for own in recipes]
+        learners = [part for own in learners if own for part in own.parts()]
+        metrics = filter(None, [metric, *(own.metric for own in ensembles)])
+        paths = [
+            *(path for own in learners for path in (own.estimator, own.loss) if path),
+            *(own.combiner for own in ensembles),
+            *(own.name for own in metrics if own.is_scorer),
+        ]
+        choices = CHOICES | METRICS.keys() if step is steps.fit else CHOICES
+        code = self._fingerprints.of(
+            step, paths, choices - set(_texts([recipes, metric])) if recipes else set()
+        )
+        self.code_files |= dict.fromkeys(code.user_files)
+        return code
 
-    def _claim(self, rule: str, contender: Contender, made_by: Fingerprint, *settings: object) -> str | None:
-        """Record where a contender is stored. Returns the series, unless another contender has the same."""
-        series = self.layout.series(rule, contender.folder(made_by.key(self.manifest.table, *settings)))
-        self.stored[contender.name] = Stored(contender.name, series, contender.position)
-        self.versions |= made_by.versions
-        self._ingredients[contender.name] = {
-            "data": self.manifest.table,
-            "splits": digest(self.manifest.splits),
-            "parameters": digest(contender.recipe or contender.mix),
-            "code": made_by.code,
-            **made_by.versions,
-        }
-        return self._if_new(series)
+    def _traced(self, code: Fingerprint, key: str) -> str:
+        """The key, changed if earlier results under it imported files that have been edited since."""
+        while code.import_paths:
+            traces = sorted(self._layout.traces(key).glob("*.npz"))
+            traces = [trace for trace in traces if self._context.is_stored(trace.as_posix())]
+            then = {pair for trace in traces for pair in archive.load(trace, dict[str, str]).items()}
+            now = {(file, self._fingerprints.user_file(Path(file))[0]) for file, _ in then}
+            self.traces += [trace.as_posix() for trace in traces]
+            self.code_files |= dict.fromkeys(Path(file) for file, content in sorted(now) if content)
+            if now == then:
+                break
+            key = digest(key, sorted(now))
+        return key
 
-    def _if_new(self, series: str) -> str | None:
-        is_new = series not in self._planned
-        self._planned.add(series)
-        return series if is_new else None
+    def _seconds(self, model: PlannedModel) -> float:
+        if isinstance(model.recipe, EnsembleRecipe):
+            return jobs.combine_seconds(model.recipe, self.manifest, len(model.members))
+        return jobs.fit_seconds(model.recipe, self.manifest) if model.recipe else 0.01
 
-    def _plan_fits(self, contender: Contender) -> None:
-        recipe = contender.recipe
-        assert recipe is not None
-        made_by = self.fingerprints.of_recipe(recipe, "workflow/scripts/*fit.py")
-        if series := self._claim("fit", contender, made_by, recipe):
-            seconds = resources.fit_seconds(recipe, self.manifest)
-            megabytes = resources.fit_megabytes(recipe, self.manifest)
-            threads = resources.fit_threads(recipe, self.manifest, fits=len(self.files))
+    def _with_members(self, names: Iterable[str]) -> list[str]:
+        """These models and all that they are made of, members first."""
+        found = set(names)
+        for name in reversed(self.models):
+            found.update(self.models[name].members if name in found else ())
+        return [name for name in self.models if name in found]
+
+    def _run_on(self, names: Iterable[str], splits: Sequence[steps.OneSplit]) -> None:
+        """Add the jobs for those of `splits` that each model lacks."""
+        for model in [self.models[name] for name in names]:
+            new = [split for split in splits if split.by_identifier or split.number >= model.splits]
+            for job in self._batches(model, new):
+                self._add(job)
+            count = model.splits + sum(not split.by_identifier for split in new)
+            self.models[model.name] = replace(model, splits=count)
+
+    def _batches(self, model: PlannedModel, splits: Sequence[steps.OneSplit]) -> Iterator[Job]:
+        members = [self.models[member] for member in model.members]
+        template = Job(
+            _step_of(model),
+            model.folder,
+            {},
+            f"{model.name} on {self.name}",
+            self._code_of(model),
+            (*self._table_jobs, *self._jobs_of(members)),
+            failure=Outcome,
+            seconds=model.estimated_seconds,
+            megabytes=jobs.prediction_megabytes(self.manifest, len(members)),
+            timeout=model.timeout,
+        )
+        given: Callable[[steps.OneSplit], Any]
+        if isinstance(recipe := model.recipe, Recipe):
+            threads = jobs.fit_threads(recipe, self.manifest, fits=len(self._own_splits))
+            template = replace(template, megabytes=jobs.fit_megabytes(recipe, self.manifest), threads=threads)
             # A timeout covers a whole split, which only a single job can keep to.
-            shares_folds = resources.shares_inner_folds(recipe, self.manifest) and not contender.timeout
-            for split, file in enumerate(self.files):
-                task = Task(
-                    "fit",
-                    series,
-                    file,
-                    f"{contender.name} on {self.name}",
-                    FitOrder(self.data, split, recipe),
-                    made_by.watch,
-                    seconds=seconds,
-                    megabytes=megabytes,
-                    threads=threads,
-                    timeout=contender.timeout,
-                    batch=split // resources.splits_per_job(seconds),
-                )
-                self.tasks += self._with_inner_fits(task) if shares_folds else [task]
+            if jobs.shares_inner_folds(recipe, self.manifest) and not model.timeout:
+                yield from (self._with_inner_fits(template, recipe, split) for split in splits)
+                return
+            given = partial(steps.Fit, recipe=recipe)
+        elif recipe:
+            stored = tuple(member.stored for member in members)
+            explained = min(EXPLAINED_SPLITS, EXPLAINED_ROWS / self.manifest.total_rows)
+            given = partial(steps.Combine, recipe=recipe, members=stored, explained=explained)
+        else:
+            source, place = str(model.source), self._study.place_of(model.name)
+            template = replace(template, sources=(source,), place=place, failure=None)
+            given = partial(steps.Import, source=Path(source), dataset=self.name, count=len(self._own_splits))
+        size = jobs.splits_per_job(model.estimated_seconds)
+        for start in range(0, len(splits), size):
+            yield replace(
+                template, arguments={split.file: given(split) for split in splits[start : start + size]}
+            )
 
-    def _with_inner_fits(self, whole: Task) -> list[Task]:
+    def _with_inner_fits(self, whole: Job, recipe: Recipe, split: steps.OneSplit) -> Job:
         """A long fit as one job for each inner fold and one for the rest, which cores can share."""
-        order, folds = whole.order, range(self.manifest.inner_folds)
-        series = self.layout.series("inner_fit", f"{Path(whole.series).name}-{order.split}")
-        paths = tuple(Path(series, f"{fold}.npz") for fold in folds)
-        part = replace(whole, seconds=whole.seconds / (len(folds) + 1), threads=1)
-        own = replace(part, order=replace(order, folds=paths), needs=(series,))
-        return [
+        part = replace(whole, seconds=whole.seconds / (self.manifest.inner_folds + 1), threads=1)
+        folder = self._folder(steps.inner_fit, f"{Path(split.file).stem}-{Path(whole.folder).name}")
+        folds = [
             replace(
                 part,
-                rule="inner_fit",
-                series=series,
-                file=path.name,
-                order=InnerFitOrder(order.data, order.split, order.recipe, fold),
-                batch=fold,
-                serves=own,
+                step=steps.inner_fit,
+                folder=folder,
+                arguments={f"{n}.npz": steps.InnerFit(split, recipe, n)},
             )
-            for fold, path in zip(folds, paths, strict=True)
-        ] + [own]
-
-    def _plan_combination(self, contender: Contender) -> None:
-        mix = contender.mix
-        assert mix is not None
-        members = tuple(self.stored[member] for member in contender.members)
-        made_by = self.fingerprints.of_recipe(mix.blender, "ensembles/*.py", "workflow/scripts/combine.py")
-        if series := self._claim("combine", contender, made_by, mix, [member.identity for member in members]):
-            seconds = resources.combine_seconds(mix, self.manifest, len(members))
-            explained = min(EXPLAINED_SPLITS, EXPLAINED_ROWS / self.manifest.total_rows)
-            needs = tuple(dict.fromkeys(member.series for member in members))
-            self.tasks += [
-                Task(
-                    "combine",
-                    series,
-                    file,
-                    f"{contender.name} on {self.name}",
-                    CombineOrder(self.data, split, file, mix, members, explains=split < explained),
-                    made_by.watch,
-                    needs,
-                    seconds=seconds,
-                    megabytes=resources.prediction_megabytes(self.manifest, len(members)),
-                    timeout=contender.timeout,
-                    batch=split // resources.splits_per_job(seconds),
-                )
-                for split, file in enumerate(self.files)
-            ]
-
-    def _plan_analyses(self) -> dict[str, tuple[Stored, ...]]:
-        chosen = self.study.datasets[self.name].analyses
-        return {
-            analysis: tuple(
-                self._plan_analysis(analysis, contender, settings.repeats)
-                for _, contender in sorted(self.roster.contenders.items())
-                if contender.recipe
-                and contender.listed
-                and (contender.model in settings.models if settings.models else contender.name != BASELINE)
-            )
-            for analysis, settings in sorted(self.study.analyses.items())
-            if chosen is None or analysis in chosen
-        }
-
-    def _plan_analysis(self, analysis: str, contender: Contender, repeats: int | None) -> Stored:
-        recipe = contender.recipe
-        assert recipe is not None
-        code = (
-            "models/analyses/refit.py",
-            f"models/analyses/{analysis}.py",
-            "splits/*.py",
-            "workflow/scripts/analyse.py",
-        )
-        made_by = self.fingerprints.of_recipe(recipe, *code)
-        metric = "" if analysis == "bias_variance" else self.roster.metric
-        key = made_by.key(self.manifest.table, self.manifest.splits, recipe, metric, repeats)
-        series = self.layout.series(analysis, contender.folder(key))
-        if self._if_new(series):
-            fits = repeats or FITS_PER_ANALYSIS
-            self.tasks.append(
-                Task(
-                    analysis,
-                    series,
-                    ONLY_FILE,
-                    f"{analysis} of {contender.name} on {self.name}",
-                    AnalysisOrder(self.data, analysis, recipe, metric, repeats),
-                    made_by.watch,
-                    seconds=fits * recipe.seconds(self.manifest.shape),
-                    megabytes=resources.fit_megabytes(recipe, self.manifest),
-                    timeout=contender.timeout and contender.timeout * fits,
-                )
-            )
-        return Stored(contender.name, series, contender.position)
-
-    def _plan_evaluation(self, analyses: dict[str, tuple[Stored, ...]]) -> Task:
-        dataset, roster = self.study.datasets[self.name], self.roster
-        order = EvaluateOrder(
-            self.data,
-            self.name,
-            dataset.description,
-            roster.metric,
-            dataset.margin,
-            self.study.seed,
-            roster.notes,
-            self.files,
-            roster.contenders,
-            self.stored,
-            {analysis: stored for analysis, stored in analyses.items() if stored},
-        )
-        made_by = self.fingerprints.of(SCORING_CODE, NUMERICAL)
-        task = Task(
-            "evaluate",
-            self.layout.series("evaluate", made_by.key(order)),
-            ONLY_FILE,
-            self.name,
-            order,
-            made_by.watch,
-            tuple(sorted(self._planned)),
-            seconds=1 + self.manifest.total_rows * len(self.stored) * 1e-6,
-            megabytes=resources.prediction_megabytes(self.manifest, len(self.stored)),
-        )
-        self.tasks.append(task)
-        return task
-
-    def _plan_figures(self) -> list[Task]:
-        made_by = self.fingerprints.of(DRAWING_CODE, ["matplotlib"])
-        self.versions |= made_by.versions
-        tasks = [
-            Task(
-                "draw",
-                self.layout.series("draw", made_by.key(self.evaluation.series)),
-                f"{part}.npz",
-                self.name,
-                DrawOrder(Path(self.evaluation.output), part, FIGURE_PARTS),
-                made_by.watch,
-                (self.evaluation.series,),
-                seconds=0.5,
-                batch=part,
-            )
-            for part in range(FIGURE_PARTS)
+            for n in range(self.manifest.inner_folds)
         ]
-        self.tasks += tasks
-        return tasks
+        given = steps.Fit(split, recipe, tuple(Path(fold.path) for fold in folds))
+        return replace(part, arguments={split.file: given}, needs=(*whole.needs, *folds))
+
+    def _screen(self) -> list[str]:
+        """The costly default models that the first split's validation rows show to be of no use."""
+        fitted = [model for model in self.models.values() if not model.members and model.name != BASELINE]
+        doubtful = [
+            model.name
+            for model in fitted
+            if model.name in self.lineup.defaults.keys() - self.lineup.asked_for
+            and model.estimated_seconds > SCREENED_FROM_SECONDS
+        ]
+        splits = self._own_splits
+        if not doubtful or len(splits) < 3 or not self.manifest.validation_rows:
+            return []
+        self._run_on([model.name for model in fitted], splits[:1])
+        code = self._code(steps.screen, metric=self.metric)
+        key = code.key([model.identity for model in fitted], splits[0].file, self.metric)
+        given = steps.Screen(splits[0], tuple(model.stored for model in fitted), self.metric)
+        job = self._add_whole(steps.screen, key, given, code, fitted)
+        self._run_on([model.name for model in fitted if model.name not in doubtful], splits)
+        self.later_seconds = (len(splits) - 1) * sum(self.models[name].estimated_seconds for name in doubtful)
+        beaten = [fitted[position].name for position in self._read(job, list[int])]
+        self.later_seconds = 0.0
+        return [name for name in doubtful if name in beaten]
+
+    def _plan_analyses(self) -> None:
+        for analysis, settings in sorted(self._study.analyses.items()):
+            if self._settings.analyses is None or analysis in self._settings.analyses:
+                chosen = {
+                    name: self._plan_analysis(ANALYSES[analysis], model, model.recipe, settings.repeats)
+                    for name, model in sorted(self.models.items())
+                    if isinstance(model.recipe, Recipe)
+                    and model.listed
+                    and not model.stopped
+                    and (model.defined_by in settings.models if settings.models else name != BASELINE)
+                }
+                self._analyses |= {analysis: chosen} if chosen else {}
+
+    def _plan_analysis(
+        self, step: Step, model: PlannedModel, recipe: Recipe, repeats: int | None
+    ) -> StoredModel:
+        manifest, fits = self.manifest, repeats or FITS_PER_ANALYSIS
+        metric = None if step is steps.bias_variance else self.metric
+        code = self._code(step, [recipe], metric)
+        key = self._traced(
+            code, code.key(manifest.table, manifest.spelling, manifest.splits, recipe, metric, repeats)
+        )
+        job = self._add_whole(
+            step,
+            f"{model.kind[-60:]}-{key}",
+            steps.Analyse(self.table, self.splits, len(manifest.splits), recipe, metric, repeats),
+            code,
+            label=f"{model.name} on {self.name}",
+            failure=Analysis,
+            seconds=fits * recipe.seconds(manifest.shape),
+            megabytes=jobs.fit_megabytes(recipe, manifest),
+            timeout=model.timeout and model.timeout * fits,
+        )
+        return StoredModel(name=model.name, kind=model.kind, folder=job.folder, position=model.position)
+
+    # Scores and figures.
+
+    def _plan_verdict(self, may_add_fits: bool) -> None:
+        """Score; then, where the verdict calls for more fits, add them and score again."""
+        manifest, splits = self.manifest, self._own_splits
+        scored = self._plan_evaluation(self._stored(splits))
+        if may_add_fits and manifest.spare_repeats and not any(own.source for own in self.models.values()):
+            contenders = self._with_members(self._read(scored, steps.Verdict, "verdict").contenders)
+            each = sum(
+                {self.models[own].folder: self.models[own].estimated_seconds for own in contenders}.values()
+            )
+            repeats = (
+                manifest.spare_repeats[: int(ADDED_SECONDS / (each * len(manifest.spare_repeats[0])))]
+                if each
+                else ()
+            )
+            if added := self._numbered([own for repeat in repeats for own in repeat], start=len(splits)):
+                self._run_on(contenders, added)
+                splits = splits + added
+                scored = self._plan_evaluation(self._stored(splits))
+        if may_add_fits and manifest.unseen_splits:
+            winner = self._read(scored, steps.Verdict, "verdict").winner
+            needed = self._with_members(filter(None, [winner]))
+            if needed and not any(self.models[name].source for name in needed):
+                unseen = self._numbered(manifest.unseen_splits, by_identifier=True)
+                self._run_on(needed, unseen)
+                stored = replace(
+                    self._stored(splits), unseen_model=winner, unseen_files=tuple(own.file for own in unseen)
+                )
+                scored = self._plan_evaluation(stored, so_far=scored)
+        self.evaluation_job, self.evaluation = scored, Path(scored.path)
+        self.stored: StoredDataset = replace(scored.arguments[ONLY_FILE].dataset, evaluation=scored.path)
+
+    def _stored(self, splits: Sequence[steps.OneSplit]) -> StoredDataset:
+        return StoredDataset(
+            self.table.as_posix(),
+            self.splits.as_posix(),
+            tuple(split.file for split in splits),
+            self.manifest.checksums,
+            {name: model.stored for name, model in sorted(self.models.items())},
+            len(self._own_splits),
+            self._analyses,
+            tuple(self.lineup.notes) if self._study.budget is None else (),
+            metric=asdict(self.metric),
+            calibrate=self._settings.calibrate,
+        )
+
+    def _plan_evaluation(self, stored: StoredDataset, so_far: Job | None = None) -> Job:
+        given = steps.Evaluate.of(self._study, self.name, stored)
+        given = replace(given, so_far=so_far and Path(so_far.path))
+        code = self._code(steps.evaluate, metric=self.metric)
+        analysed = [model for models in self._analyses.values() for model in models.values()]
+        return self._add_whole(
+            steps.evaluate,
+            self._traced(code, code.key(given)),
+            given,
+            code,
+            [*self.models.values(), *analysed],
+            earlier=filter(None, [so_far]),
+            seconds=0.3 + self.manifest.total_rows * len(self.models) * 1e-6,
+            megabytes=jobs.prediction_megabytes(self.manifest, len(self.models)),
+        )
+
+    def _plan_figures(self) -> None:
+        code = self._fingerprints.of(steps.draw)
+        drawings = steps.Draw.of(self._study, self.name, self.evaluation)
+        folder = self._folder(steps.draw, code.key(drawings))
+        self.figures = [
+            self._add(
+                Job(
+                    steps.draw,
+                    folder,
+                    {f"{own.part}.npz": own},
+                    self.name,
+                    code,
+                    (self.evaluation_job,),
+                    seconds=0.5,
+                )
+            )
+            for own in drawings
+        ]
+
+    def final_job(self, name: str) -> Job | None:
+        """The fit on all rows. None where it would need another system, or the plan has yet to reach it."""
+        splits = self._own_splits
+        models = {own: self.models[own] for own in self._with_members([name])}
+        recipes = {own: model.recipe for own, model in models.items() if model.recipe and model.splits}
+        if name not in recipes or len(recipes) < len(models):
+            return None
+        models = {own: replace(model, splits=min(model.splits, len(splits))) for own, model in models.items()}
+        stored = replace(self._stored(splits), models={own: model.stored for own, model in models.items()})
+        calibrate, seed, manifest = self._settings.calibrate, self._study.seed, self.manifest
+        code = self._code(steps.finalise, recipes.values(), self.metric)
+        rests_on = [(own, model.identity, model.splits) for own, model in models.items()]
+        key = self._traced(
+            code, code.key(rests_on, stored.files, manifest.spelling, self.metric, calibrate, seed)
+        )
+        fitted = [recipe for recipe in recipes.values() if isinstance(recipe, Recipe)]
+        threads = jobs.final_threads(fitted, manifest)
+        timeouts = [model.timeout for model in models.values() if not model.members]
+        return Job(
+            steps.finalise,
+            self._folder(steps.finalise, f"{models[name].kind[-60:]}-{key}"),
+            {ONLY_FILE: steps.Finalise(stored, name, recipes, seed)},
+            f"{name} on all of {self.name}",
+            code,
+            (*self._table_jobs, *self._jobs_of(models.values())),
+            failure=Pickled,
+            seconds=sum(recipe.seconds(manifest.shape) for recipe in fitted) / threads,
+            megabytes=jobs.final_megabytes(fitted, manifest),
+            threads=threads,
+            # Each fit has more rows than any split had.
+            timeout=2 * sum(filter(None, timeouts)) if all(timeouts) else None,
+        )
+
+    # Inner workings.
+
+    def _folder(self, step: Step, key: str) -> str:
+        lasts = step not in (steps.download, steps.inner_fit)
+        return f"{self._layout.results if lasts else self._layout.scratch}/{step.__name__}/{key}"
+
+    def _add(self, job: Job) -> Job:
+        """Two models with one key share their jobs."""
+        if job.path not in self.jobs:
+            self.jobs[job.path] = job
+            self._by_folder.setdefault(job.folder, []).append(job)
+        return self.jobs[job.path]
+
+    def _add_whole(
+        self,
+        step: Step,
+        key: str,
+        given: Any,
+        code: Fingerprint,
+        models: Iterable[StoredModel] = (),
+        earlier: Iterable[Job] = (),
+        **details: Any,
+    ) -> Job:
+        """A job with one result, which reads the table and all that is stored of `models`."""
+        needs = (*self._table_jobs, *self._jobs_of(models), *earlier)
+        details = {"label": self.name} | details
+        return self._add(
+            Job(step, self._folder(step, key), {ONLY_FILE: given}, code=code, needs=needs, **details)
+        )
+
+    def _jobs_of(self, models: Iterable[StoredModel]) -> list[Job]:
+        return [
+            job for folder in dict.fromkeys(own.folder for own in models) for job in self._by_folder[folder]
+        ]
+
+    def _await(self, needed: Iterable[Job]) -> None:
+        self.awaited = [job for job in needed if not all(map(self._context.is_stored, job.paths))]
+        if self.awaited:
+            raise NotYetError
+
+    def _await_sources(self, sources: Iterable[str]) -> None:
+        self.awaited_sources = [source for source in sources if not self._context.is_ready(source)]
+        if self.awaited_sources:
+            raise NotYetError
+
+    def _read(self, job: Job, shape: type[T], part: str | None = None) -> T:
+        self._await([job])
+        return archive.load(Path(job.path), shape, part)
+
+
+def _step_of(model: PlannedModel) -> Step:
+    return steps.import_predictions if model.source else steps.combine if model.members else steps.fit
+
+
+def _is_foreign(model: PlannedModel) -> bool:
+    learners = model.recipe.parts() if isinstance(model.recipe, Recipe) else []
+    return "." in model.kind or any("." in learner.kind for learner in learners)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple | dict) or hasattr(value, "__dataclass_fields__"):
+        held = value if isinstance(value, list | tuple) else getattr(value, "__dict__", value).values()
+        yield from (text for item in held for text in _texts(item))

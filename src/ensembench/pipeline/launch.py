@@ -1,14 +1,28 @@
-"""Starting Snakemake on the installed workflow."""
+"""What the command line and the Python functions ask of the workflow."""
 
-import contextlib
+import os
+import signal
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import psutil
+
 from ensembench.config.load import read_yaml
 from ensembench.errors import UserError
-from ensembench.workflow import PROFILE, SNAKEFILE
+from ensembench.pipeline.plan import plan_study
+from ensembench.pipeline.rebuild import rebuild_report
+from ensembench.pipeline.report import COMMAND_VARIABLE, typed_command
+from ensembench.store import archive, trust
+from ensembench.store.outcomes import Pickled
+
+__all__ = ["RunFailedError", "final_model", "prepare_study", "rebuild_report", "run_study", "verify_study"]
+
+WORKFLOW = Path(__file__).parents[1] / "workflow"
+BEGAN_VARIABLE = "ENSEMBENCH_BEGAN"
+"""When the user's command began, which is when a budget starts to run."""
 
 
 class RunFailedError(UserError):
@@ -19,32 +33,80 @@ class RunFailedError(UserError):
         self.status = status
 
 
-def snakemake(
+def run_study(
     config: Path,
     cores: int | None,
-    targets: Sequence[str] = (),
     *,
     dry_run: bool = False,
     relay: bool = False,
+    budget: float | None = None,
 ) -> None:
-    """Run the workflow. With `relay` its messages pass through this process, as a notebook needs."""
+    """With `relay` the messages pass through this process, as a notebook needs."""
+    if dry_run:
+        prepare_study(config, cores, relay)  # What would be fitted depends on the tables' sizes.
+    flags = ["--dry-run", "--quiet", "rules", "progress", "host"] if dry_run else []
+    _snakemake(config, cores, ["all"], relay, budget, flags)
+
+
+def prepare_study(config: Path, cores: int | None, relay: bool = False) -> None:
+    _snakemake(config, cores, ["tables"], relay)
+
+
+def verify_study(config: Path, cores: int | None, everything: bool) -> None:
+    _snakemake(config, cores, ["verify_all" if everything else "verify"])
+
+
+def final_model(config: Path, dataset: str, model: str, cores: int | None, relay: bool = False) -> Pickled:
+    """A model of a prepared study, fitted on all rows."""
+    plan = plan_study(config)
+    if model not in plan.datasets[dataset].models or not plan.datasets[dataset].models[model].splits:
+        run_study(config, cores, relay=relay)
+        plan = plan_study(config)
+    job = plan.datasets[dataset].final_job(model)
+    if job is None:
+        raise UserError(
+            f"{model} rests on another system's predictions, and cannot be fitted here. Choose another model."
+        )
+    path = Path(job.path)
+    if trust.is_trusted(path) and (stored := archive.load(path, tuple[Pickled])[0]).status == "ok":
+        return stored
+    path.unlink(missing_ok=True)
+    _snakemake(config, cores, [job.path], relay, plan.study.budget)
+    if (stored := archive.load(path, tuple[Pickled])[0]).status != "ok":
+        raise UserError(f"{job.label} could not be fitted: {stored.reason}")
+    return stored
+
+
+def _snakemake(
+    config: Path,
+    cores: int | None,
+    targets: Sequence[str],
+    relay: bool = False,
+    budget: float | None = None,
+    flags: Sequence[str] = (),
+) -> None:
     read_yaml(config)  # Snakemake reads the file first, and would tell of a slip in it with a traceback.
-    own_profile = Path("profiles/default")
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "ensembench.pipeline.quiet_snakemake",
-        *targets,
-        "--snakefile",
-        str(SNAKEFILE),
-    ]
-    command += ["--workflow-profile", str(own_profile if own_profile.is_dir() else PROFILE)]
-    command += ["--cores", str(cores or "all"), "--configfile", str(config.absolute())]
-    command += ["--dry-run", "--quiet", "rules", "progress", "host"] if dry_run else []
+    profile = Path("profiles/default")
+    arguments = [*targets, "--snakefile", str(_snakefile()), "--cores", str(cores or "all")]
+    arguments += ["--workflow-profile", str(profile if profile.is_dir() else WORKFLOW / profile)]
+    arguments += ["--configfile", str(config.absolute()), *flags]
+    arguments += ["--config", f"budget={budget}"] if budget else []
+    is_typed = not relay and "ensembench" in sys.argv[0]
+    told = {
+        COMMAND_VARIABLE: typed_command() if is_typed else f"ensembench run {os.path.relpath(config)}",
+        BEGAN_VARIABLE: str(psutil.Process().create_time() if is_typed else time.time()),
+    }
+    theirs, ours = os.pipe()
+    command = [sys.executable, "-P", "-m", "ensembench.pipeline", str(theirs), *arguments]
+    output, errors = (subprocess.DEVNULL, subprocess.PIPE) if relay else (None, None)
     said: list[str] = []
-    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE} if relay else {}
-    with subprocess.Popen(command, text=True, **pipes) as process:  # type: ignore[call-overload]
+    with (
+        os.fdopen(theirs),
+        os.fdopen(ours, "w"),
+        subprocess.Popen(
+            command, text=True, env=os.environ | told, pass_fds=[theirs], stdout=output, stderr=errors
+        ) as process,
+    ):
         try:
             for line in process.stderr or ():
                 said.append(line)
@@ -52,9 +114,16 @@ def snakemake(
             process.wait()
         except KeyboardInterrupt:
             # A terminal interrupts Snakemake too, but a notebook interrupts only this process.
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(0.5)
-            process.kill()
+            process.send_signal(signal.SIGINT)
+            process.wait()
             raise
     if process.returncode:
         raise RunFailedError(process.returncode, "".join(said).strip())
+
+
+def _snakefile() -> Path:
+    """The project's own, whose rules may make a study's sources, if it takes in ours."""
+    for path in (Path("Snakefile"), Path("workflow/Snakefile")):
+        if path.is_file() and b"include: SNAKEFILE" in path.read_bytes():
+            return path
+    return WORKFLOW / "Snakefile"

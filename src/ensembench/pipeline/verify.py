@@ -3,56 +3,73 @@
 import random
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from ensembench.errors import UserError
-from ensembench.pipeline.run import Run
-from ensembench.pipeline.task import Task
-from ensembench.pipeline.workers import WorkFailedError
+from ensembench.errors import NotApplicableError, UserError
+from ensembench.pipeline import steps, worker
+from ensembench.pipeline.jobs import Job, Step
+from ensembench.pipeline.plan import StudyPlan
+from ensembench.pipeline.workers import Workers, WorkFailedError
 from ensembench.store import archive, retry
+from ensembench.store.fingerprints import Fingerprint
+from ensembench.store.outcomes import Outcome
 
 
-def verify(run: Run, threads: int, everything: bool) -> str:
+def verify(plan: StudyPlan, workers: Workers, threads: int, everything: bool) -> str:
     """Refit one split of each model and ensemble, or all. Raises with every fault that it finds."""
-    plan, results = run.plan, run.plan.layout.results
-    files = sorted(path for path in results.glob("*/*/*.npz"))
-    faults = [
-        f"{path} is damaged. Delete it and run the study again."
-        for path in files
-        if not archive.is_intact(path)
-    ]
+    files = sorted(plan.layout.results.glob("*/*/*.npz"))
+    damaged = {path.as_posix() for path in files if not archive.is_intact(path)}
+    faults = [f"{path} is damaged. Run the study again, to make it anew." for path in sorted(damaged)]
     if not plan.is_prepared:
         raise UserError(
             "\n".join(faults) or f"{plan.config} has no stored results as it now stands. Run it first."
         )
-    failed = {path.as_posix() for path in retry.marked(results)}
-    by_series = defaultdict(list)
-    for task in plan.late_tasks:
-        if task.rule in ("fit", "combine"):
-            if not Path(task.output).exists():
-                faults.append(f"{task.label}, split {task.order.split}, is not stored. Run the study.")
-            elif task.output not in failed and archive.is_intact(Path(task.output)):
-                by_series[task.series].append(task)
+    passed_over = damaged | {path.as_posix() for path in retry.marked(plan.layout.results)}
+    by_folder = defaultdict(list)
+    for job in (job for job in plan.jobs if job.step in (steps.fit, steps.combine)):
+        for path, given in zip(job.paths, job.arguments.values(), strict=True):
+            if not Path(path).exists():
+                faults.append(f"{job.label}, split {given.split.number}, is not stored. Run the study.")
+            elif path not in passed_over:
+                by_folder[job.folder].append((job, given, path))
     chooser = random.Random(plan.study.seed)
-    chosen = [
-        task for tasks in by_series.values() for task in (tasks if everything else [chooser.choice(tasks)])
-    ]
+    chosen = [one for own in by_folder.values() for one in (own if everything else [chooser.choice(own)])]
 
-    def difference(task: Task) -> str | None:
-        log = Path(plan.layout.transcript("verify_fits"))
+    def fault(job: Job, given: Any, path: str) -> str | None:
+        log = plan.layout.logs / "verify_fits.log"
         try:
-            found = run.workers.call(
-                "ensembench.pipeline.compare:difference", task, log=log, timeout=task.timeout
+            found = workers.call(
+                _difference, job.step, given, job.code, Path(path), log=log, timeout=job.timeout
             )
         except (WorkFailedError, UserError) as error:
             found = f"it could not be made again: {error}"
-        run.console.advance()
-        return found and f"{task.label}, split {task.order.split}: {found} ({task.output})"
+        return found and f"{job.label}, split {given.split.number}: {found} ({path})"
 
-    run.console.expect(len(chosen))
     with ThreadPoolExecutor(threads) as pool:
-        faults += filter(None, pool.map(difference, chosen))
-    run.console.close()
+        faults += filter(None, pool.map(lambda one: fault(*one), chosen))
     if faults:
         raise UserError("\n".join(faults))
     return f"All {len(files):,} files are intact, and {len(chosen):,} fresh results had the same predictions."
+
+
+def _difference(step: Step, given: Any, code: Fingerprint, path: Path) -> str | None:
+    """This runs in a worker."""
+    import numpy as np
+
+    if step is steps.fit:
+        given = replace(given, folds=())  # Its inner folds are fitted afresh too.
+    try:
+        fresh = worker.compute(step, given, 1, code, str(path.parent))
+    except NotApplicableError:
+        fresh = (Outcome("not_applicable"),)
+    for old, new in zip(archive.load(path, tuple[Outcome, ...]), fresh, strict=True):
+        if old.status != new.status:
+            return f"it was {old.status} and is now {new.status}"
+        for rows, before in old.predictions.items():
+            after = new.predictions[rows]
+            for first, second in ((before.scores, after.scores), (before.point, after.point)):
+                if first is not None and not np.array_equal(first, second):
+                    return f"its {rows} predictions differ, by up to {np.abs(first - second).max():.3g}"
+    return None

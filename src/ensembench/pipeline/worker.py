@@ -1,25 +1,145 @@
-"""The process that computes tasks. It imports the numerical libraries once, and then serves many jobs."""
+"""The process that runs steps. It imports the numerical libraries once, and then serves many jobs."""
 
+import gc
 import os
+import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from multiprocessing.connection import Connection
 from pathlib import Path
-from pkgutil import resolve_name
+from types import CodeType
+from typing import Any
 
-from ensembench.errors import UserError
-from ensembench.pipeline.preload import preload
+from ensembench.errors import NotApplicableError, UserError
+from ensembench.store import archive, retry, user_code
+from ensembench.store.files import digest
+from ensembench.store.fingerprints import Fingerprint, require_unchanged
+from ensembench.store.layout import Layout
+from ensembench.store.outline import source_digest
+
+
+class UserImports:
+    """Imports the user's code afresh for each model, and notes every file of it that is really run."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}
+        self._project, self._names, self._model = Path.cwd(), set[str](), ""
+        self._path: list[str] = []
+
+    def install(self) -> None:
+        # Last, so that a `secrets.py` in the project hides no library.
+        sys.path.append(str(self._project))
+        self._path = sys.path.copy()
+        sys.meta_path.insert(0, self)
+        get_code = SourceFileLoader.get_code
+
+        def get_current_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            if not user_code.is_users(loader.path):
+                return get_code(loader, name)
+            # Bytecode is trusted by its source's size and time to the second, which a quick edit can keep.
+            source = Path(loader.path).read_bytes()
+            self.files[os.path.relpath(loader.path, self._project)] = source_digest(source)
+            return loader.source_to_code(source, loader.path)
+
+        SourceFileLoader.get_code = get_current_code  # type: ignore[method-assign, assignment]
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [str(self._project)]) if name in self._names else None
+
+    def begin(self, model: str, import_paths: Sequence[str]) -> None:
+        if model == self._model or not (import_paths or self.files):
+            return
+        names = {path.partition(".")[0] for path in import_paths if user_code.lies_in_project(path)}
+        run = {os.path.normpath(self._project / file) for file in self.files}
+        for name, module in list(sys.modules.items()):
+            file = getattr(module, "__dict__", {}).get("__file__")
+            if name.partition(".")[0] in names | self._names or (file and os.path.abspath(file) in run):  # noqa: PTH100
+                del sys.modules[name]
+        sys.path[:] = self._path
+        self.files, self._names, self._model = {}, names, model
+
+    def has_moved(self) -> bool:
+        """Whether the working directory was changed. It is changed back."""
+        is_elsewhere = not os.path.samefile(".", self._project)  # noqa: PTH121
+        os.chdir(self._project)
+        return is_elsewhere
+
+
+IMPORTS = UserImports()
+
+
+def compute(
+    step: Callable[[Any, int], Any],
+    given: Any,
+    threads: int,
+    code: Fingerprint,
+    model: str,
+    must_stay: bool = True,
+) -> Any:
+    IMPORTS.begin(model, code.import_paths)
+    try:
+        result = step(given, threads)
+    finally:
+        has_moved = IMPORTS.has_moved()
+    if has_moved and must_stay:
+        raise RuntimeError(
+            "it changed the working directory, which other models share. Take out its os.chdir"
+        )
+    return result
+
+
+def perform(
+    step: Callable[[Any, int], Any],
+    given: Any,
+    threads: int,
+    code: Fingerprint,
+    layout: Layout,
+    path: Path,
+    failure: Callable[[str, str], Any] | None = None,
+    is_provisional: bool = False,
+) -> None:
+    """Run a step, and store what it returns."""
+    print(f"{step.__name__}: {path}")
+    try:
+        result = compute(step, given, threads, code, str(path.parent))
+    except NotApplicableError as error:
+        if failure is None:
+            raise
+        result = (failure("not_applicable", str(error)),)
+    require_unchanged(code.watch)
+    foreseen = {os.path.relpath(file) for file in code.user_files}
+    if code.import_paths and (
+        others := {file: own for file, own in IMPORTS.files.items() if file not in foreseen}
+    ):
+        store(layout.traces(path.parent.name.rpartition("-")[2]) / f"{digest(others)}.npz", others)
+    store(path, result, is_provisional)
+
+
+def store(path: Path, result: Any, is_provisional: bool = False) -> None:
+    try:
+        if is_provisional:
+            retry.mark(path)
+        archive.save(path, result)
+    except OSError as error:
+        raise UserError(f"{path} could not be written: {error.strerror}. Finished work is kept.") from None
 
 
 def serve(connection: Connection) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _import_libraries()
+    IMPORTS.install()
     while True:
-        function, arguments, log = connection.recv()
+        try:
+            function, arguments, log = connection.recv()
+        except (EOFError, OSError):
+            _exit()
         _write_to(log)
         reply: tuple[object, UserError | str | None]
         try:
-            reply = resolve_name(function)(*arguments), None
+            reply = function(*arguments), None
         except UserError as error:
             reply = None, error
         except BaseException as error:
@@ -28,7 +148,10 @@ def serve(connection: Connection) -> None:
             reply = None, describe(error)
         sys.stdout.flush()
         sys.stderr.flush()
-        connection.send(reply)
+        try:
+            connection.send(reply)
+        except OSError:
+            _exit()
 
 
 def describe(error: BaseException) -> str:
@@ -38,10 +161,27 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(cause.split())[:400]}"
 
 
+def _import_libraries() -> None:
+    # Imports make a million lasting objects, which the collector would otherwise walk again and again.
+    gc.disable()
+    import sklearn.ensemble  # noqa: F401
+
+    import ensembench.models.fit_split
+    import ensembench.pipeline.steps  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
+
+
 def _exit_with_parent() -> None:
     """The parent never writes to this pipe, so the read ends only when the parent does, however it dies."""
     os.read(0, 1)
-    os._exit(1)
+    _exit()
+
+
+def _exit() -> None:
+    """With any process that a model has started."""
+    os.killpg(0, signal.SIGKILL)
 
 
 def _write_to(log: Path | None) -> None:
@@ -53,5 +193,7 @@ def _write_to(log: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    preload(*sys.argv[2:])
-    serve(Connection(int(sys.argv[1])))
+    # Calls arrive by reference to this module under its own name, and must find the same `IMPORTS`.
+    from ensembench.pipeline import worker
+
+    worker.serve(Connection(int(sys.argv[1])))

@@ -1,11 +1,14 @@
 """Warm worker processes, one for each running job, so that a crash or a time-out costs only that job."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
 import sys
 import threading
+import time
+from collections.abc import Callable
 from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any
@@ -25,7 +28,7 @@ ONE_THREAD = dict.fromkeys(
 )
 TERMINAL_VARIABLE = "ENSEMBENCH_TERMINAL"
 """Tells a worker, whose output goes to a log, where to draw a download's progress."""
-PRELOADED = ("ensembench.pipeline.perform", "ensembench.models.fit_split", "sklearn.ensemble")
+SECONDS_BETWEEN_LOOKS = 0.5
 
 
 class WorkFailedError(Exception):
@@ -36,14 +39,17 @@ class WorkTimedOutError(WorkFailedError):
     pass
 
 
+class WorkerKilledError(WorkFailedError):
+    pass
+
+
 class Worker:
     def __init__(self) -> None:
         self._connection, theirs = Pipe()
         terminal = os.ttyname(2) if os.isatty(2) else ""
         with theirs:
-            # `-m` puts the working directory on the import path, which is where a user's own estimators lie.
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "ensembench.pipeline.worker", str(theirs.fileno()), *PRELOADED],
+                [sys.executable, "-P", "-m", "ensembench.pipeline.worker", str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
@@ -56,17 +62,29 @@ class Worker:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def call(self, function: str, arguments: tuple[Any, ...], log: Path | None, timeout: float | None) -> Any:
+    def call(
+        self,
+        function: Callable[..., Any],
+        arguments: tuple[Any, ...],
+        log: Path | None,
+        timeout: float | None,
+    ) -> Any:
         if timeout and not self._is_warm:
-            self.call("os:getpid", (), None, None)  # Start-up is not the model's time.
+            self.call(os.getpid, (), None, None)  # Start-up is not the model's time.
         try:
             self._connection.send((function, arguments, log))
-            if not self._connection.poll(timeout):
-                self.kill()
-                raise WorkTimedOutError(f"it passed its timeout of {timeout:g} s")
+            deadline = time.monotonic() + (timeout or math.inf)
+            while not self._connection.poll(min(SECONDS_BETWEEN_LOOKS, max(0, deadline - time.monotonic()))):
+                if not self.is_alive:
+                    raise EOFError  # A process that the model forked holds the pipe open.
+                if time.monotonic() >= deadline:
+                    self.kill()
+                    raise WorkTimedOutError(f"it passed its timeout of {timeout:g} s")
             result, error = self._connection.recv()
         except (EOFError, OSError):
-            raise WorkFailedError(_cause_of_death(self._process.wait())) from None
+            status = self._process.wait()
+            self.kill()
+            raise _death(status) from None
         self._is_warm = True
         if error is not None:
             raise error if isinstance(error, UserError) else WorkFailedError(error)
@@ -78,12 +96,12 @@ class Worker:
         self._process.wait()
 
 
-def _cause_of_death(status: int) -> str:
+def _death(status: int) -> WorkFailedError:
     if status == -signal.SIGKILL:
-        return "its process was killed, most likely because memory ran out"
+        return WorkerKilledError("its process was killed, most likely because memory ran out")
     if status < 0:
-        return f"its process crashed ({signal.strsignal(-status)})"
-    return f"its process exited with status {status}"
+        return WorkFailedError(f"its process crashed ({signal.strsignal(-status)})")
+    return WorkFailedError(f"its process exited with status {status}")
 
 
 _AHEAD: list[Worker] = []
@@ -108,7 +126,11 @@ class Workers:
                 self._idle.insert(0, self._start())
 
     def call(
-        self, function: str, *arguments: Any, log: Path | None = None, timeout: float | None = None
+        self,
+        function: Callable[..., Any],
+        *arguments: Any,
+        log: Path | None = None,
+        timeout: float | None = None,
     ) -> Any:
         with self._lock:
             self._idle = [worker for worker in self._idle if worker.is_alive]

@@ -1,10 +1,7 @@
 """Dataclasses on disk, as a zip of one JSON document and `.npy` arrays. Nothing is pickled."""
 
 import dataclasses
-import io
 import json
-import os
-import struct
 import zipfile
 import zlib
 from functools import cache
@@ -15,12 +12,12 @@ from pydantic import TypeAdapter
 
 from ensembench.errors import UserError
 from ensembench.store.arrays import Array
-from ensembench.store.files import FORMAT_VERSION, replacing
+from ensembench.store.files import FORMAT_VERSION, replacing, write_bytes
+from ensembench.store.layout import Layout
 
 T = TypeVar("T")
 
 DOCUMENT = "content.json"
-MAP_FROM_BYTES = 8 << 20
 UNREADABLE = (zipfile.BadZipFile, OSError, KeyError, ValueError, EOFError, RuntimeError, zlib.error)
 
 
@@ -62,7 +59,13 @@ def load(path: Path, shape: type[T], part: str | None = None) -> T:
         with zipfile.ZipFile(path) as archive:
 
             def restore(item: dict[str, Any]) -> Any:
-                return _read_array(path, archive, item["$array"]) if item.keys() == {"$array"} else item
+                if item.keys() != {"$array"}:
+                    return item
+                # Imported here because planning reads manifests, which hold no array, on every call.
+                from numpy.lib.format import read_array
+
+                with archive.open(item["$array"]) as member:
+                    return read_array(member, allow_pickle=False)
 
             text = archive.read(DOCUMENT)
             document = json.loads(text, object_hook=None if part else restore)
@@ -78,13 +81,12 @@ def load(path: Path, shape: type[T], part: str | None = None) -> T:
     return _adapter(shape).validate_python(content)  # type: ignore[arg-type]
 
 
-def exists(path: str) -> bool:
-    """Whether an archive is there and ends as a zip does, which a truncated one does not."""
+def is_ours(path: Path) -> bool:
+    """Whether `save` wrote this file."""
     try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - planning calls this for every result.
-            file.seek(-22, os.SEEK_END)
-            return file.read(4) == b"PK\x05\x06"
-    except OSError:
+        with zipfile.ZipFile(path) as archive, archive.open(DOCUMENT) as document:
+            return document.read(10) == b'{"format":'
+    except UNREADABLE:
         return False
 
 
@@ -92,31 +94,33 @@ def is_intact(path: Path) -> bool:
     """Whether every byte of an archive's members matches its CRC."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return archive.testzip() is None
+            return DOCUMENT in archive.namelist() and archive.testzip() is None
     except UNREADABLE:
         return False
+
+
+class Inventory:
+    """Which of a study's results are stored and whole. Only those written since the last run are read."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._mark = layout.state / "checked"
+        self._checked_until = self._mark.stat().st_mtime_ns if self._mark.exists() else 0
+        self._whole: set[str] = set()
+
+    def has(self, path: str) -> bool:
+        try:
+            if Path(path).stat().st_ctime_ns < self._checked_until or path in self._whole:
+                return True
+        except OSError:
+            return False
+        if is_intact(Path(path)):
+            self._whole.add(path)
+        return path in self._whole
+
+    def mark_checked(self) -> None:
+        write_bytes(self._mark, b"")
 
 
 @cache
 def _adapter(shape: type[T]) -> TypeAdapter[T]:
     return TypeAdapter(shape)
-
-
-def _read_array(path: Path, archive: zipfile.ZipFile, name: str) -> Array:
-    # Imported here because planning reads manifests, which hold no array, on every call.
-    import numpy as np
-
-    member = archive.getinfo(name)
-    if member.file_size < MAP_FROM_BYTES:
-        return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
-    # Members are stored uncompressed, after a 30-byte header that ends with two lengths.
-    whole = np.memmap(path, mode="r")
-    start = member.header_offset + 30
-    start += sum(struct.unpack("<HH", whole[start - 4 : start].tobytes()))
-    content = whole[start : start + member.file_size]
-    if zlib.crc32(content.data) != member.CRC:
-        raise DamagedError(path)
-    header = io.BytesIO(content[:4096].tobytes())
-    np.lib.format.read_magic(header)
-    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(header)
-    return np.frombuffer(content[header.tell() :], dtype).reshape(shape, order="F" if fortran_order else "C")
