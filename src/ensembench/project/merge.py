@@ -11,11 +11,11 @@ from ruamel.yaml import YAML
 from ensembench.config.load import is_study_file, load_study, parse_yaml
 from ensembench.config.wording import counted, listed
 from ensembench.errors import UserError
-from ensembench.pipeline.launch import snakemake as run_study
-from ensembench.pipeline.layout import Layout
+from ensembench.pipeline.launch import run_study
 from ensembench.project.stages import IN_GIT, LINKS, PIPELINE, tracked_studies
 from ensembench.project.tools import ask_git, dvc, git
 from ensembench.store.files import replacing, write_bytes
+from ensembench.store.layout import Layout
 
 LOCK = Path("dvc.lock")
 IGNORE = Path(".gitignore")

@@ -17,10 +17,10 @@ from ensembench.config.study import Study
 from ensembench.data.sources import parts
 from ensembench.data.suites import suite_folder, suite_sources
 from ensembench.errors import UserError
-from ensembench.pipeline.layout import Layout
-from ensembench.pipeline.study import StudyPlan
+from ensembench.pipeline.plan import StudyPlan, plan_study
 from ensembench.project import pins
 from ensembench.store.files import digest, write_bytes
+from ensembench.store.layout import Layout
 
 PIPELINE = Path("dvc.yaml")
 TEMPLATES = Path(__file__).with_name("templates")
@@ -45,7 +45,7 @@ def track(config: Path) -> str:
     config = Path(os.path.relpath(config))
     study = load_study([config])
     try:
-        code = _code_files(StudyPlan([config]))
+        code = plan_study(config).code_files()
     except UserError:
         code = []  # A rule may have yet to make a source. Each run brings the stage up to date.
     return _track(config, study, code, by_run=False)
@@ -66,7 +66,7 @@ def refresh_stage(plan: StudyPlan) -> None:
         if study.name == plan.study.name:
             for folder in _folders(plan.layout, study):
                 folder.mkdir(parents=True, exist_ok=True)
-        _track(plan.config, study, _code_files(plan), by_run=True)
+        _track(plan.config, study, plan.code_files(), by_run=True)
 
 
 def tracked_studies() -> dict[str, Path]:
@@ -104,10 +104,6 @@ def _track(config: Path, study: Study, code: list[Path], by_run: bool) -> str:
         yaml.dump(pipeline, text)
         write_bytes(PIPELINE.resolve(), text.getvalue())
     return name
-
-
-def _code_files(plan: StudyPlan) -> list[Path]:
-    return list(plan.fingerprints.own_files(plan.study.import_paths()))
 
 
 def _escaped(path: str) -> str:
