@@ -62,14 +62,15 @@ def test_the_file_holds_labels_as_they_were_spelt_and_every_digit(serve, labels)
 
 def test_reasons_name_the_columns_that_made_the_target_with_their_values_and_sizes(vote, houses):
     frame = houses(40, 1)
-    frame.loc[0, ["size", "colour", "advert"]] = 180.5, "red", "quiet old street near park with a view"
+    frame.loc[0, ["size", "colour", "advert"]] = 135.5, "red", "quiet old street near park with a view"
     state = np.random.get_state()[1].copy()  # noqa: NPY002
     out = predicted(vote, frame, explain=True)
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
     parsed = [re.fullmatch(r"(.*) = (.*) \((.*)\)", out[f"reason_{n}"][0]).groups() for n in (1, 2, 3)]
-    assert parsed[0][:2] == ("size", "180.5")
-    assert float(parsed[0][2]) == pytest.approx(2 * 80, rel=0.3)
-    assert {own[:2] for own in parsed[1:]} == {("colour", "red"), ("advert", frame.advert[0])}
+    reasons = {(column, value): float(effect) for column, value, effect in parsed}
+    truths = {("size", "135.5"): 2 * 35, ("colour", "red"): 60 * 2 / 3, ("advert", frame.advert[0]): 90}
+    assert reasons == pytest.approx(truths, rel=0.4)
+    assert list(reasons.values()) == sorted(reasons.values(), reverse=True)
 
     effects = vote.explain(frame)
     assert effects.abs().mean().nlargest(3).index.sort_values().tolist() == ["advert", "colour", "size"]
