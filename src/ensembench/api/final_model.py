@@ -127,8 +127,9 @@ class FinalModels:
     def _evaluation(self) -> "Evaluation | None":
         from ensembench.scoring.evaluation import Evaluation
 
-        record = self.plan.current_record()
-        return record and archive.load(Path(record.datasets[self.name].evaluation), Evaluation, "evaluation")
+        if (record := self.plan.current_record()) is None:
+            return None
+        return archive.load(Path(record.datasets[self.name].evaluation), Evaluation, "evaluation")
 
     def _opened(self, name: str, stored: Pickled) -> "Model":
         from ensembench.report.card import model_card

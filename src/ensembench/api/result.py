@@ -77,8 +77,13 @@ class Result:
         """The recommended model, or a named model or ensemble, fitted on all rows. It is fitted only once."""
         with contextlib.chdir(self.project):
             models = FinalModels(Path(self.record.config), dataset, cores, relay=True)
-            then = self.record.datasets.get(models.name)
-            if then is None or then.checksums != models.dataset.manifest.checksums:
+            then, now = self.record.datasets.get(models.name), models.dataset.manifest
+            tables = {own.ingredients.get("data") for own in then.models.values()} if then else set()
+            # Format 1 digested a table in another way, so there only the files can be compared.
+            is_same = (
+                then and then.checksums == now.checksums if self.record.format == 1 else now.table in tables
+            )
+            if not is_same:
                 raise UserError(
                     f"The data of {self.record.config} has changed since this result. Run it again."
                 )

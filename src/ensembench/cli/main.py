@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -42,6 +43,7 @@ NUMBER_FLAGS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    gc.set_threshold(200_000)  # Imports make a million lasting objects, which it would walk again and again.
     from ensembench.cli import commands
     from ensembench.pipeline.launch import RunFailedError
 

@@ -41,7 +41,7 @@ def make_background(training: Columns) -> Array:
         if feature.levels is not None:
             # Levels have no middle, so they are taken from the commonest on.
             _, codes, counts = np.unique(cells, return_inverse=True, return_counts=True)
-            order, places = np.lexsort((codes, -counts[codes])), np.arange(count)
+            order, places = np.lexsort((codes, -counts[codes])), places - 0.5
         rows = order[(places * len(cells) / count).astype(int)]
         background[:, own] = values[np.ix_(generator.permutation(rows), own)]
     return background

@@ -7,6 +7,7 @@ format 1 results.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -36,8 +37,8 @@ class _Migrated(model.Model):
                 columns.Column(**vars(column) | {"spelling": spelling.Spelling(**vars(column.spelling))})
                 for column in old.columns
             )
-            state["schema"] = schema.Schema(**vars(old) | {"columns": own})
-        vars(self).update(state)
+            state["schema"] = replace(schema.Schema(**vars(old)), columns=own)
+        self.__dict__.update(state)
 
     @property
     def estimator_(self) -> Any:
@@ -49,7 +50,8 @@ class _Migrated(model.Model):
     def effects(self, *_: Any) -> NoReturn:
         raise model.MisuseError(EXPORT_AGAIN)
 
-    interval_of = effects
+    def interval_of(self, *_: Any) -> NoReturn:
+        raise model.MisuseError(EXPORT_AGAIN)
 
 
 class Classifier(_Migrated, model.Classifier):
@@ -146,7 +148,8 @@ class HardVote(SimpleNamespace):
 
 class SoftVote(SimpleNamespace):
     def apply(self, given: Predictions, values: Array) -> outcomes.Prediction:
-        return _from_output(sum(share * own for share, own in zip(self.shares, _outputs(given), strict=True)))
+        parts = zip(self.shares, _outputs(given), strict=True)
+        return _from_output(np.asarray(sum(share * own for share, own in parts)))
 
 
 class Median(SimpleNamespace):

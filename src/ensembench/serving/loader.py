@@ -42,7 +42,7 @@ class Importer:
 
 def load(package: str, sources: dict[str, str], payload: bytes) -> Any:
     if package not in sys.modules:
-        sys.meta_path.insert(0, Importer(package, sources))  # type: ignore[arg-type]
+        sys.meta_path.insert(0, Importer(package, sources))
 
     class Unpickler(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> Any:

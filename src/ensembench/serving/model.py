@@ -76,7 +76,7 @@ class Model(BaseEstimator):
         for name, fitted in self.final.members.items():
             members[name] = own = object.__new__(type(self))
             final = FinalModel({name: fitted}, None, Decision())
-            vars(own).update(vars(self), final=final, card=f"# {name}, a member")
+            own.__dict__.update(vars(self), final=final, card=f"# {name}, a member")
         return members
 
     @property

@@ -69,11 +69,12 @@ def _import_shap_quickly() -> None:
     """shap would spend seconds on compiling a few loops that, as we call it, NumPy does in milliseconds."""
     import numba
 
-    usual, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, True
+    settings = vars(numba.config)
+    usual, settings["DISABLE_JIT"] = settings["DISABLE_JIT"], True
     try:
         import shap  # noqa: F401
     finally:
-        numba.config.DISABLE_JIT = usual
+        settings["DISABLE_JIT"] = usual
 
 
 def _outputs(prediction: Prediction, labels: tuple[str, ...]) -> Output:

@@ -8,7 +8,7 @@ import pandas as pd
 from ensembench.data.schema import Schema
 from ensembench.errors import UserError
 from ensembench.scoring.results import decided
-from ensembench.scoring.stored import load_outcomes, load_splits, load_table
+from ensembench.scoring.stored import load_metric, load_outcomes, load_splits, load_table
 from ensembench.serving.labels import probability_columns, typed_labels
 from ensembench.store import archive
 from ensembench.store.arrays import Array
@@ -28,7 +28,7 @@ def stored_predictions(dataset: StoredDataset, model: str) -> pd.DataFrame:
         if outcome.status != "ok":
             raise UserError(f"{model} has no predictions: {outcome.reason}")
         if dataset.metric:  # Format 1 scored predictions as they came.
-            outcome = decided(table, split, outcome, dataset.metric, dataset.calibrate)
+            outcome = decided(table, split, outcome, load_metric(dataset), dataset.calibrate)
         prediction = outcome.predictions["test"]
         columns = {
             "row": split.test if table.source_rows is None else table.source_rows[split.test],
