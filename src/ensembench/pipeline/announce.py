@@ -54,7 +54,7 @@ def _reasons(
 ) -> Iterator[str]:
     """A line for each reason, found by comparing with what the last report was made from."""
     failed_folders = {path.rpartition("/")[0] for path in failed}
-    missing = defaultdict(list)
+    missing: dict[str, list[str]] = defaultdict(list)
     for job, paths in fits.items():
         missing[job.folder] += paths
     by_reason: dict[str, list[tuple[str, str]]] = defaultdict(list)

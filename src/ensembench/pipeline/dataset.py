@@ -250,8 +250,8 @@ class DatasetPlan:
         """The code that a step runs for these recipes, and for no other kind."""
         recipes = list(recipes)
         ensembles = [own for own in recipes if isinstance(own, EnsembleRecipe)]
-        learners = [own.blender if isinstance(own, EnsembleRecipe) else own for own in recipes]
-        learners = [part for own in learners if own for part in own.parts()]
+        outermost = [own.blender if isinstance(own, EnsembleRecipe) else own for own in recipes]
+        learners = [part for own in outermost if own for part in own.parts()]
         metrics = filter(None, [metric, *(own.metric for own in ensembles)])
         paths = [
             *(path for own in learners for path in (own.estimator, own.loss) if path),
@@ -259,6 +259,8 @@ class DatasetPlan:
             *(own.name for own in metrics if own.is_scorer),
         ]
         choices = CHOICES | METRICS.keys() if step is steps.fit else CHOICES
+        if not any("." in own.kind for own in (*learners, *ensembles)):
+            choices = choices | {"to_frame"}  # Only a user's own code is given a DataFrame.
         code = self._fingerprints.of(
             step, paths, choices - set(_texts([recipes, metric])) if recipes else set()
         )
@@ -460,7 +462,7 @@ class DatasetPlan:
 
     def _plan_evaluation(self, stored: StoredDataset, so_far: Job | None = None) -> Job:
         given = steps.Evaluate.of(self._study, self.name, stored)
-        given = replace(given, so_far=so_far and Path(so_far.path))
+        given = replace(given, so_far=Path(so_far.path) if so_far else None)
         code = self._code(steps.evaluate, metric=self.metric)
         analysed = [model for models in self._analyses.values() for model in models.values()]
         return self._add_whole(

@@ -131,8 +131,8 @@ class Engine:
         for name in ("code_changed", "input_changed"):
             setattr(workflow.persistence, name, self._never_for_ours(getattr(workflow.persistence, name)))
         # Snakemake would start itself anew for each `run:`, which costs more than most fits.
-        is_run = Job.is_run.fget  # type: ignore[attr-defined]
-        Job.is_run = property(lambda job: is_run(job) and not self._is_ours(job.rule))  # type: ignore[method-assign]
+        is_run = Job.is_run.fget
+        Job.is_run = property(lambda job: is_run(job) and not self._is_ours(job.rule))
         if self.acts:
             os.environ[RETRIES_VARIABLE] = str(workflow.execution_settings.retries)
         if self.acts and self.is_local:

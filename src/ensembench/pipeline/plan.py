@@ -206,7 +206,8 @@ class StudyPlan:
     def _spelled_out(self) -> dict[str, Any]:
         """The study with what its defaults came to, as settings that give the same scores on any machine."""
         study, plans = self.study, self.datasets.values()
-        given = {"name": study.name, "seed": study.seed} | study.model_dump(mode="json", exclude_unset=True)
+        given: dict[str, Any] = {"name": study.name, "seed": study.seed}
+        given |= study.model_dump(mode="json", exclude_unset=True)
         for plan in plans:
             split, shape = study.split_for(study.datasets[plan.name]), plan.manifest.shape
             unused = {"folds"} if split.test is not None else set()

@@ -21,7 +21,7 @@ from ensembench.store.provenance import StoredDataset, StoredModel
 if TYPE_CHECKING:  # Planning imports this module, and must not load NumPy.
     from ensembench.scoring.results import ModelResults, UnseenIdentifiers
 
-R = TypeVar("R", Outcome, Analysis)
+R = TypeVar("R")
 
 
 @lru_cache(maxsize=4)
@@ -35,8 +35,8 @@ def load_splits(path: Path, part: str = "splits") -> tuple[Split, ...]:
     return archive.load(path, tuple[Split, ...], part)
 
 
-def load_result(model: StoredModel, file: str, shape: type[R], root: Path = Path()) -> R:
-    sizes = archive.load(root / model.folder / file, tuple[shape, ...])  # type: ignore[valid-type]
+def load_result(model: StoredModel, file: str, shape: type[R]) -> R:
+    sizes: tuple[R, ...] = archive.load(Path(model.folder, file), tuple[shape, ...])  # type: ignore[valid-type]
     return _at_size(sizes, model)
 
 
@@ -45,10 +45,10 @@ def _at_size(sizes: tuple[R, ...], model: StoredModel) -> R:
     return sizes[min(model.position, len(sizes) - 1)]
 
 
-def load_outcomes(dataset: StoredDataset, name: str, root: Path = Path()) -> tuple[Outcome, ...]:
+def load_outcomes(dataset: StoredDataset, name: str) -> tuple[Outcome, ...]:
     """One for each split that the model ran on."""
     model = dataset.models[name]
-    return tuple(load_result(model, file, Outcome, root) for file in dataset.files[: model.splits])
+    return tuple(load_result(model, file, Outcome) for file in dataset.files[: model.splits])
 
 
 def load_metric(dataset: StoredDataset) -> Metric:

@@ -17,7 +17,9 @@ DISTRIBUTIONS = {"sklearn": ("scikit-learn",), "arff": ("liac-arff",), "xgboost"
 BUILT_ON = {"sklearn": ("numpy", "scipy"), "scipy": ("numpy",)}
 PLUMBING = ("pydantic", "pydantic_core", "ruamel", "joblib", "threadpoolctl", "tqdm", "psutil", "filelock")
 """Libraries that change no result."""
-STORAGE = tuple(f"ensembench.store.{name}." for name in ("archive", "files", "retry", "trust"))
+INERT = tuple(
+    f"ensembench.{name}." for name in ("store.archive", "store.files", "store.retry", "config.costs")
+)
 """Our own code that changes no result."""
 
 Watch = tuple[tuple[str, int, int], ...]
@@ -71,7 +73,7 @@ class Fingerprints:
     ) -> Fingerprint:
         """All that `step` and the import `paths` refer to, however indirectly.
 
-        A branch or an entry of a table that only `unused` names select is left out, unless the code
+        A method, a branch or an entry of a table that only `unused` names select is left out, unless the code
         that is reached spells such a name itself.
         """
         return self._of(f"{step.__module__}.{step.__name__}", tuple(sorted(set(paths))), frozenset(unused))
@@ -148,7 +150,7 @@ class _Reach:
 
     def _can_run(self, piece: Piece) -> bool:
         if piece.method:
-            return piece.method in self._attributes
+            return piece.method in self._attributes and piece.method not in self._unused
         return not piece.cases or not self._unused.issuperset(piece.cases)
 
     def _take(self, piece: Piece) -> None:
@@ -165,7 +167,7 @@ class _Reach:
         module, name = path, None
         while (found := self._module(module)) is None:
             module, _, name = module.rpartition(".")
-        if f"{module}.".startswith(STORAGE):
+        if f"{module}.".startswith(INERT):
             return
         outline, watched = found
         self.watch |= dict.fromkeys(watched)

@@ -96,6 +96,7 @@ class _Reader(_Syntax):
         self._pieces: list[Piece] = []
         self._current = -1
         self._is_comparing = False
+        self._scopes: list[set[str]] = []
         statements = [(name, node) for node in tree.body for name in self._bound_by(node)]
         for name, node in statements:
             self._pieces = self.outline.setdefault(name, [])
@@ -142,9 +143,9 @@ class _Reader(_Syntax):
             case ast.Import() | ast.ImportFrom():
                 piece.references += _imported(node).values()
                 return None
-            case ast.Name(id=name) if name in self._paths:
+            case ast.Name(id=name, ctx=ast.Load()) if self._is_global(name):
                 piece.references.append(self._paths[name])
-            case ast.Attribute(value=ast.Name(id=name), attr=attribute) if name in self._paths:
+            case ast.Attribute(value=ast.Name(id=name), attr=attribute) if self._is_global(name):
                 piece.references.append(f"{self._paths[name]}.{attribute}")
                 piece.attributes.append(attribute)
                 return [name, attribute]
@@ -163,10 +164,22 @@ class _Reader(_Syntax):
                 return ["If", self.plain(node.test), self.plain(node.orelse)]
             case ast.Match():
                 return ["Match", self.plain(node.subject), self._without_cases(node.cases)]
-            case ast.Dict() if node.keys and all(map(_texts, node.keys)) and piece.parent < 0:
-                for key, value in zip(node.keys, node.values, strict=True):
+            case ast.Assign(value=ast.Dict() as table) | ast.AnnAssign(value=ast.Dict() as table) if (
+                not self._scopes
+            ):
+                entries = list(zip(table.keys, table.values, strict=True))
+                for key, value in (entry for entry in entries if _texts(entry[0])):
                     self._add(value, _texts(key))
-                return "Dict"
+                others = [list(entry) for entry in entries if not _texts(entry[0])]
+                return [
+                    self.plain(getattr(node, "targets", None) or getattr(node, "target", None)),
+                    self.plain(others),
+                ]
+            case ast.FunctionDef() | ast.Lambda() | ast.ListComp() | ast.GeneratorExp() | ast.DictComp():
+                self._scopes.append(_locals_of(node))
+                content = super().plain(node)
+                self._scopes.pop()
+                return content
             case ast.ClassDef() if self._is_plain_data(node):
                 methods = [own for own in node.body if isinstance(own, ast.FunctionDef)]
                 methods = [own for own in methods if not own.name.startswith("__")]
@@ -183,6 +196,9 @@ class _Reader(_Syntax):
             if first in self._paths:
                 self._pieces[self._current].types.append(self._paths[first] + rest)
         return None
+
+    def _is_global(self, name: str) -> bool:
+        return name in self._paths and not any(name in scope for scope in self._scopes)
 
     def _without_cases(self, cases: list[ast.match_case]) -> Any:
         others = []
@@ -204,6 +220,31 @@ class _Reader(_Syntax):
         self._is_comparing = is_comparing
         yield
         self._is_comparing = not is_comparing
+
+
+def _locals_of(scope: ast.AST) -> set[str]:
+    """Names that hide the module's own. Those that a default or a loop's source also reads do not count."""
+    bound, outer, waiting = set(), set[str](), list(ast.iter_child_nodes(scope))
+    while waiting:
+        match node := waiting.pop():
+            case ast.arg(arg=name) | ast.Name(id=name, ctx=ast.Store()):
+                bound.add(name)
+            case ast.Global(names=names):
+                outer.update(names)
+            case ast.arguments() | ast.comprehension():
+                early = (
+                    [node.iter]
+                    if isinstance(node, ast.comprehension)
+                    else [*node.defaults, *node.kw_defaults]
+                )
+                outer.update(
+                    own.id for part in early if part for own in ast.walk(part) if isinstance(own, ast.Name)
+                )
+        if not isinstance(
+            node, Definition | ast.Lambda | ast.ListComp | ast.GeneratorExp | ast.DictComp | ast.SetComp
+        ):
+            waiting += ast.iter_child_nodes(node)
+    return bound - outer
 
 
 def _is_literal(node: ast.AST) -> bool:
