@@ -99,8 +99,9 @@ def with_conventions(column: Column, cells: Cells) -> Column:
         sizes = np.abs(parse(column, cells.filter(signed))[0])
         return replace(column, points_above=float(np.fmax.reduce(3 * sizes, initial=1)))
     # A workbook holds 80% as 0.8, and many files hold it as 80.
-    sizes = np.abs(parse(column, cells[:SAMPLE_CELLS])[0].astype(np.float64))
-    is_small = 2 * np.sum(sizes > LARGEST_TYPICAL_FRACTION) < np.sum(sizes > 0)
+    first = cells[:SAMPLE_CELLS]
+    sizes = np.abs(first.to_numpy(zero_copy_only=False) if is_number(first) else parse(column, first)[0])
+    is_small = 2 * np.count_nonzero(sizes > LARGEST_TYPICAL_FRACTION) < np.count_nonzero(sizes > 0)
     return replace(column, holds_fractions=bool(is_small))
 
 

@@ -49,8 +49,8 @@ class Column:
     parts: tuple[str, ...] = ()
     """The features that a date gives."""
     spelling: Spelling = Spelling()  # noqa: RUF009  It is frozen.
-    holds_fractions: bool = False
-    """Whether 80% is 0.8, and not 80."""
+    holds_fractions: bool | None = None
+    """Whether 80% is 0.8, and not 80. None in format 1, which always read 80."""
     points_above: float | None = None
     """Where training had percent signs: a bare number above this can only be a percentage without one."""
     minutes_first: bool = False
@@ -175,7 +175,7 @@ def _parse_numbers(column: Column, cells: Cells) -> Array:
         return plain.to_numpy(zero_copy_only=False)
 
     def parse_text(text: Cells) -> Array:
-        values = numbers.parse(text, column.spelling.decimal, column.unit, column.holds_fractions)
+        values = numbers.parse(text, column.spelling.decimal, column.unit, bool(column.holds_fractions))
         if unit_seconds:
             others = np.isnan(values)
             values[others] = durations.parse(text.filter(others), column.minutes_first) / unit_seconds
@@ -226,12 +226,12 @@ def convert(column: Column, cells: Cells, rows: Array | None = None) -> tuple[Ar
         note("blank", blank, f"left blank, read as {level!r} since the training rows had that and no blank")
     if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
         values = np.where(infinite, np.nan, values)
-        note("infinite", infinite, "that are infinite, treated as missing")
+        note("infinite", infinite, "with an infinite number, treated as missing")
     if column.points_above is not None:
         points = (np.abs(values) > column.points_above) & ~numbers.has_percent_sign(cells)
         values = np.where(points, numbers.as_fraction(values), values)
         note("percent", points, "read as percentages, though they lack the sign")
-    elif column.kind == "number" and is_string(cells):
+    elif column.holds_fractions is not None and is_string(cells):
         reading = "0.8" if column.holds_fractions else "80"
         what = f"with a percent sign, which the training rows lack. By their size, 80% is read as {reading}"
         note("percent", numbers.has_percent_sign(cells), what)

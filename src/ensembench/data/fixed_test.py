@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensembench.config.wording import counted, quoted
@@ -12,6 +13,7 @@ from ensembench.data.cells.arrays import flags
 from ensembench.data.cells.labels import match_names
 from ensembench.data.columns import Column
 from ensembench.data.new_rows import respelt
+from ensembench.data.reading import weka
 from ensembench.data.reading.files import faults_of
 from ensembench.data.reading.whole import RawTable
 from ensembench.data.roles import Roles, group_codes, time_values
@@ -36,6 +38,8 @@ class FixedTest:
 
 
 def read_test(raw: RawTable, training: Training, roles: Roles, training_separator: str | None) -> FixedTest:
+    if roles.weight == weka.WEIGHT:  # A row of an ARFF file that gives no weight has a weight of 1.
+        raw.columns.setdefault(weka.WEIGHT, pa.repeat(1.0, len(raw.rows)))
     present, all_cells = list(raw.columns), list(raw.columns.values())
     # The group and the time only steer splits, so a test file can do without them.
     optional = match_names(filter(None, (roles.group, roles.time)), present)
@@ -95,11 +99,14 @@ def _new_labels(training: UsableRows, test: UsableRows) -> list[Finding]:
 
 def _repeats_training(training: Training, features: list[Array]) -> Array | None:
     """Judged by features alone, so that the answer does not depend on the test labels."""
-    pattern, distinct = pd.factorize(copies.row_hashes(training.features, len(training.rows.values)))
-    match = pd.Index(distinct).get_indexer(copies.row_hashes(features, len(features[0])))
+    rows, test_rows = np.arange(len(training.rows.values)), np.arange(len(features[0]))
+    partial = pd.Index(copies.row_hashes(copies.few_columns(training.features), rows))
+    rows = rows[partial.isin(copies.row_hashes(copies.few_columns(features), test_rows))]
+    pattern, distinct = pd.factorize(copies.row_hashes(training.features, rows))
+    match = pd.Index(distinct).get_indexer(copies.row_hashes(features, test_rows))
     repeats = match >= 0
     if repeats.any():
-        example = np.unique(pattern, return_index=True)[1]
+        example = rows[np.unique(pattern, return_index=True)[1]]
         found = match[repeats]
         are_prose = [copies.is_prose(column) for column in training.columns for _ in column.features()]
         repeats[repeats] = copies.beyond_chance(

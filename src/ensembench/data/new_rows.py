@@ -65,7 +65,7 @@ def read_new_rows(path: Path, schema: Schema, keep: Sequence[str] = ()) -> Itera
                 values, findings = from_cells(schema, columns, cells)
                 if not following and stream.is_laid_out and (what := margins.last_row_remark(batch)):
                     message = f"The last row looks like {what}. It is predicted like any other record."
-                    findings += (Finding("", "layout", message),)
+                    findings += (Finding("", "last_row", message),)
                 numbers = pa.array(np.arange(rows, rows := rows + len(values)))
                 own = {
                     name: numbers if at is None else _as_written(batch[at]) for name, at in carried.items()

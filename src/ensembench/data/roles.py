@@ -62,14 +62,14 @@ def find_roles(settings: TableSettings, origin: Origin, raw: RawTable) -> Roles:
 
     if (target := settings.target or origin.target) is None:
         raise SettingError("target", f"name the column to predict. {raw.path} has {quoted(names, 30)}.")
-    keep = several("keep")
+    keep, own_weights = several("keep"), {weka.WEIGHT}.intersection(names)
     roles = Roles(
         one("target", target),
         optional("group"),
         optional("time"),
-        optional("weight") or (weka.WEIGHT if weka.WEIGHT in set(names) - several("drop") else None),
+        optional("weight") or next(iter(own_weights - several("drop")), None),
         optional("fold"),
-        drop=several("drop") | (frozenset(origin.ignored) - keep - several("text")),
+        drop=several("drop") | (frozenset([*origin.ignored, *own_weights]) - keep - several("text")),
         keep=keep,
         categorical=several("categorical") | raw.categories,
         text=None if settings.text is None else several("text"),

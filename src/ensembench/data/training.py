@@ -138,7 +138,7 @@ def _published(
 
 def _without_counters(parsed: Parsed, roles: Roles, target: Array, findings: list[Finding]) -> Array:
     """Take out the columns that number the rows. Returns a hash of each row's remaining features."""
-    hashes = copies.row_hashes(list(parsed.values()), len(target))
+    hashes = copies.row_keys(list(parsed.values()), len(target))
     distinct_rows = len(pd.unique(copies.with_target(hashes, target)))
     counters = [
         column
@@ -150,7 +150,7 @@ def _without_counters(parsed: Parsed, roles: Roles, target: Array, findings: lis
         del parsed[column]
         reason = "numbers the rows, and could give away how the file is sorted"
         findings.append(identifiers.left_out(column.name, reason))
-    return copies.row_hashes(list(parsed.values()), len(target)) if counters else hashes
+    return copies.row_keys(list(parsed.values()), len(target)) if counters else hashes
 
 
 def _copies(parsed: Parsed, hashes: Array, rows: UsableRows) -> Array | None:

@@ -15,16 +15,29 @@ PROSE_WORDS = 5
 HASHED_ROWS = 1 << 15
 
 
-def row_hashes(columns: Sequence[Array], rows: int) -> Array:
-    """A 64-bit hash of each row, whatever type holds its numbers."""
-    hashes = np.zeros(rows, np.uint64)
-    for start in range(0, rows if columns else 0, HASHED_ROWS):
-        block = np.array([column[start : start + HASHED_ROWS] for column in columns], np.float64)
+def row_hashes(columns: Sequence[Array], rows: Array) -> Array:
+    """A 64-bit hash of each of `rows`, whatever type holds its numbers."""
+    hashes = np.zeros(len(rows), np.uint64)
+    for start in range(0, len(rows) if columns else 0, HASHED_ROWS):
+        block = np.array([column[rows[start : start + HASHED_ROWS]] for column in columns], np.float64)
         block += 0.0  # Makes -0.0 and 0.0 alike.
         block[np.isnan(block)] = np.nan
         frame = pd.DataFrame(block.T, copy=False)
         hashes[start : start + HASHED_ROWS] = pd.util.hash_pandas_object(frame, index=False)
     return hashes
+
+
+def few_columns(columns: Sequence[Array]) -> Sequence[Array]:
+    """Enough to tell most rows apart, so that only the rest need hashing whole."""
+    return columns[:: max(1, min(12, len(columns) // 4))]
+
+
+def row_keys(columns: Sequence[Array], count: int) -> Array:
+    """A number for each row, which it shares only with equal rows."""
+    keys = row_hashes(few_columns(columns), np.arange(count))
+    alike = np.flatnonzero(pd.Index(keys).duplicated(keep=False))
+    keys[alike] = row_hashes(columns, alike)
+    return keys
 
 
 def with_target(hashes: Array, target: Array) -> Array:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from ensembench.data.audit import copies
 from ensembench.data.cells.arrays import Cells, is_number, tally
-from ensembench.data.column_kinds import are_whole
+from ensembench.data.column_kinds import are_whole, kind_of
 from ensembench.data.roles import Roles, group_codes, group_keys
 from ensembench.data.table import Finding
 from ensembench.store.arrays import Array
@@ -44,8 +44,9 @@ def identifies(name: str, cells: Cells, roles: Roles) -> bool:
         return False
     if not is_named(name) and not _PERSON_NAME.search(name):
         return False
-    is_measured = is_number(cells) and not are_whole(cells.to_numpy(zero_copy_only=False))
-    return not is_measured and len(cells.unique()) >= FEWEST_IDENTIFIED_ROWS
+    if is_number(cells) and not are_whole(cells.to_numpy(zero_copy_only=False)):
+        return False
+    return kind_of(cells)[0] != "date" and len(cells.unique()) >= FEWEST_IDENTIFIED_ROWS
 
 
 def left_out(name: str, reason: str) -> Finding:

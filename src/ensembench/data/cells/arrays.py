@@ -132,4 +132,4 @@ def filled(cells: Cells) -> Array:
 
 
 def flags(truths: pa.Array) -> Array:
-    return truths.fill_null(False).to_numpy(zero_copy_only=False)
+    return (truths.fill_null(False) if truths.null_count else truths).to_numpy(zero_copy_only=False)

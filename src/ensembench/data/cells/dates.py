@@ -19,7 +19,7 @@ LAST_BIRTH_YEAR = 2030
 """Fixed, so that what a file means does not depend on the day that it is read."""
 _BIRTH_NAME = re.compile(r"(?i)birth|born|(^|[\W_])(dob|bday)($|[\W_])|geburt|naissance|nacimiento")
 _DATE_NAME = re.compile(
-    r"(?i:(^|[\W_])(date|datum|fecha|datetime|timestamp)($|[\W_])|[_ ](at|on)$)|[a-z]Date"
+    r"(?i:(^|[\W_])(date|day|datum|fecha|datetime|timestamp)($|[\W_])|[_ ](at|on)$)|[a-z]Date"
 )
 _CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?( ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?))?"
 _ZONE = r"(?P<clock>:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)\s*$"

@@ -46,6 +46,8 @@ def word_key(label: str) -> str:
 
 def loose_key(label: str) -> str:
     """Ignores case, spaces and underscores."""
+    if label.isascii() and label.lstrip("-").replace(".", "").isalnum():  # Wide headers make this worth it.
+        return label.lower()
     return re.sub(
         r"[\s_]|(?<=[^\W\d])-(?=[^\W\d])", "", unicodedata.normalize("NFKC", exact_key(label)).casefold()
     )

@@ -8,7 +8,6 @@ from ensembench.data.cells.arrays import (
     NO_TEXT,
     Cells,
     filled,
-    flags,
     folded,
     is_string,
     matches,
@@ -58,9 +57,9 @@ def parse(text: Cells, decimal: str | None, unit: str = "", as_fractions: bool =
 
 
 def has_percent_sign(cells: Cells) -> Array:
-    if not is_string(cells):
-        return np.zeros(len(cells), bool)
-    return flags(pc.match_substring(cells, "%")) | flags(pc.ends_with(cells, "％"))
+    # One look at all the bytes is far quicker than a search of each cell.
+    content = bytes(cells.buffers()[2] or b"") if is_string(cells) else b""
+    return matches(cells, "[%％]") if b"%" in content or not content.isascii() else np.zeros(len(cells), bool)
 
 
 def as_fraction(percentages: Array) -> Array:
@@ -77,7 +76,8 @@ def parse_plain(text: Cells, decimal: str | None) -> Cells | None:
     # A cast that fails is slow, so the first cells show whether it is worth trying.
     for tidy in (lambda cells: cells, without_markers):
         try:
-            _cast(tidy(text[:64]), decimal)
+            if len(text) > 1000:
+                _cast(tidy(text[:64]), decimal)
             parsed = _cast(tidy(text), decimal)
         except pa.ArrowInvalid:
             continue

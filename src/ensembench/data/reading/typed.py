@@ -63,7 +63,8 @@ def read_parquet(path: Path, parts: Sequence[Path] | None = None) -> Stream:
             ]
             with _parquet_file(part) as file:
                 for batch in file.iter_batches(batch_rows(len(fields)), use_threads=False):
-                    own = [batch[field.name].cast(field.type) for field in fields]
+                    at = {name: position for position, name in enumerate(batch.schema.names)}
+                    own = [batch[at[field.name]].cast(field.type) for field in fields]
                     yield own + [pa.repeat(value, len(batch)) for value in values]
 
     return _declared(schema, batches(), partitions)

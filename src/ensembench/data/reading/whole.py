@@ -58,7 +58,8 @@ class _ColumnBuilder:
         if self.needs_rereading:
             return
         if is_string(cells) and not self.is_verbatim:
-            parsed = None if _may_be_codes(cells) else numbers.parse_plain(cells, decimal)
+            parsed = numbers.parse_plain(cells, decimal)
+            parsed = None if parsed is None or _may_be_codes(cells, parsed) else parsed
             self.is_verbatim, self.needs_rereading = parsed is None, parsed is None and bool(self.numbers)
             cells = cells if parsed is None else parsed
         if self.needs_rereading:
@@ -75,12 +76,12 @@ class _ColumnBuilder:
         return pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
 
 
-def _may_be_codes(text: Cells) -> bool:
-    """Whether some cells have leading zeros or more digits than a float holds."""
-    sample = (
-        text if len(text) <= SAMPLE_ROWS else text.take(np.arange(0, len(text), len(text) // SAMPLE_ROWS))
-    )
-    return bool(matches(sample, r"^(0\d|\d{16,}$)").any())
+def _may_be_codes(text: Cells, parsed: Cells) -> bool:
+    """Whether some whole numbers have leading zeros, or more digits than a float holds."""
+    rows = np.arange(0, len(text), 1 + len(text) // SAMPLE_ROWS)
+    values = parsed.to_numpy(zero_copy_only=False)[rows]
+    whole = rows[values == np.floor(values)]
+    return len(whole) > len(rows) / 20 and bool(matches(text.take(whole), r"^(0\d|\d{16,}$)").any())
 
 
 def read_whole(
