@@ -1,312 +1,286 @@
-"""Checks the verdict by simulation: false alarms on noise, the intervals' coverage, and power.
+"""Measures the verdict: its error rates, power and coverage, and what its recommendation loses.
 
-    python benchmarks/verdict_simulation.py [--tables 200] [--processes 2]
+    python benchmarks/verdict_simulation.py FOLDER [--real 10] [--large 2] [--made-up 100] [--released SRC]
 
-Tables go through the product's own `make_splits` and `evaluate`. The output is Markdown.
+Fitting is what takes time, so samples are kept in FOLDER, and only those that it lacks are fitted. Empty
+it when the line-up changes. `--released` is the `src` folder of release 0.2.0, whose rule then judges the
+same predictions. The output is Markdown.
 """
 
 import argparse
-import dataclasses
-import itertools
+import json
+import os
+import pickle
+import subprocess
+import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import sklearn
-from scipy import signal, special, stats
-from sklearn.base import clone
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.linear_model import Ridge
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.svm import LinearSVR
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 from threadpoolctl import threadpool_limits
+from verdict_samples import MADE_UP, REAL_TABLES, Sample, made_up_samples, real_samples
 
-from ensembench.config.base import TASK_METRICS
-from ensembench.config.table import SplitSettings
-from ensembench.data.table import Feature, Table
-from ensembench.metrics.formulas import METRICS
-from ensembench.scoring.evaluate import evaluate
-from ensembench.scoring.evaluation import BASELINE, Evaluation
+from ensembench.config.base import BASELINE
+from ensembench.config.metrics import Metric
+from ensembench.data.table import Table
+from ensembench.scoring.evaluate import judge
+from ensembench.scoring.evaluation import Evaluation
 from ensembench.scoring.results import DatasetResults, ModelResults
-from ensembench.splits.make import make_splits
-from ensembench.splits.split import Split
-from ensembench.store.arrays import Array
+from ensembench.splits.split import Fold, Split
 from ensembench.store.outcomes import Outcome, Prediction
 
-ROWS = 500
-COLUMNS = 5
-SCHEMES = {
-    "3 × 5 folds": SplitSettings(repeats=3),
-    "5 folds": SplitSettings(repeats=1),
-    "hold-out": SplitSettings(test=0.25),
-}
-EQUALS = {"naive Bayes": GaussianNB(), "random stump": ExtraTreeClassifier(max_depth=1)}
-"""The stump cuts at random, so its score varies far more from fit to fit than from test set to test set."""
-LADDERS = ((500, "3 × 5 folds", 1), (500, "hold-out", 1.9), (5000, "5 folds", 0.4), (5000, "hold-out", 0.62))
-"""Rows, splits, and a stretch that puts the steps of `graded_study` around the point of 80% power."""
-Random = np.random.Generator
-Learners = dict[str, tuple[Any, slice]]
-"""By name, an estimator and the columns that it sees."""
+CLEARLY_WORSE = 1.05
+CHANCE_BINS = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 1.001)
 
 
-def table_of(values: Array, target: Array, **more: Any) -> Table:
-    features = tuple(Feature(f"x{column}", f"x{column}") for column in range(values.shape[1]))
-    if target.dtype.kind == "f":
-        return Table(values, features, target, "y", "regression", **more)
-    classes = tuple(map(str, range(int(target.max()) + 1)))
-    return Table(values, features, target.astype(np.int64), "y", "classification", classes, **more)
+@dataclass(frozen=True)
+class Judged:
+    evaluation: Evaluation
+    released: dict[str, Any] | None
+    truth: dict[str, float]
+    """Each learner's mean score on fresh rows, over all samples of the table."""
 
-
-def noise_labels(shares: Sequence[float], random: Random) -> Table:
-    return table_of(random.normal(size=(ROWS, COLUMNS)), random.choice(len(shares), ROWS, p=shares))
-
-
-def noise_skewed(random: Random) -> Table:
-    return table_of(random.normal(size=(ROWS, COLUMNS)), random.lognormal(size=ROWS))
-
-
-def noise_groups(random: Random) -> Table:
-    """Rows of a group are alike and share a label, but the label has nothing to do with them."""
-    groups = np.arange(ROWS) // 5
-    values = random.normal(size=(ROWS // 5, COLUMNS))[groups] + 0.2 * random.normal(size=(ROWS, COLUMNS))
-    return table_of(values, random.integers(2, size=ROWS // 5)[groups], groups=groups)
-
-
-def noise_series(random: Random) -> Table:
-    """Features and labels each follow their own past, and not one another."""
-    series = signal.lfilter([1], [1, -0.8], random.normal(size=(ROWS, COLUMNS + 1)), axis=0)
-    return table_of(series[:, 1:], series[:, 0] > 0, times=np.arange(ROWS, dtype=float))
-
-
-def signal_labels(random: Random) -> Table:
-    values = random.normal(size=(ROWS, COLUMNS))
-    return table_of(values, values[:, 0] + values[:, 1] * values[:, 2] + random.normal(size=ROWS) > 0)
-
-
-def signal_values(random: Random) -> Table:
-    values = random.normal(size=(ROWS, COLUMNS))
-    return table_of(values, values[:, 0] + values[:, 1] * values[:, 2] + random.normal(size=ROWS))
-
-
-EVERY_METRIC = TASK_METRICS["classification"]
-NOISE: dict[str, tuple[Callable[[Random], Table], Sequence[str]]] = {
-    "two even classes": (partial(noise_labels, (0.5, 0.5)), EVERY_METRIC),
-    "one class of 5%": (partial(noise_labels, (0.95, 0.05)), EVERY_METRIC),
-    "skewed values": (noise_skewed, TASK_METRICS["regression"]),
-    "groups of 5 rows": (noise_groups, ("accuracy",)),
-    "autocorrelated in time": (noise_series, ("accuracy", "roc_auc")),
-}
-SIGNAL: dict[str, tuple[Callable[[Random], Table], Sequence[str]]] = {
-    "two classes": (signal_labels, ("accuracy", "roc_auc")),
-    "values": (signal_values, ("rmse",)),
-}
-
-
-def mixed_learners(table: Table) -> Learners:
-    """Stable and unstable learners, with some that pass a constant on one metric by aiming elsewhere."""
-    if table.task == "regression":
-        estimators = {
-            BASELINE: DummyRegressor(),
-            "linear": Ridge(),
-            "median_linear": LinearSVR(C=0.1, tol=0.01),
-            "tree": DecisionTreeRegressor(max_depth=3),
-            "knn": KNeighborsRegressor(15),
+    @property
+    def losses(self) -> dict[str, float]:
+        """As multiples of the lowest. A score's loss is what it lacks of 1."""
+        losses = {
+            name: 1 - own if self.evaluation.ranking.sign > 0 else own for name, own in self.truth.items()
         }
-    else:
-        estimators = {
-            BASELINE: DummyClassifier(),
-            "even_linear": LinearDiscriminantAnalysis(solver="lsqr", priors=[0.5, 0.5]),
-            "bayes": GaussianNB(),
-            "tree": DecisionTreeClassifier(max_depth=4),
-            "random_tree": ExtraTreeClassifier(),
-            "nearest": KNeighborsClassifier(1),
-        }
-    return {name: (estimator, slice(None)) for name, estimator in estimators.items()}
+        return {name: own / min(losses.values()) for name, own in losses.items()}
+
+    @property
+    def truly_best(self) -> list[str]:
+        return [name for name, loss in self.losses.items() if loss == 1]
+
+    def worse(self, is_released: bool) -> list[str] | None:
+        if is_released:
+            return self.released and self.released["worse"]
+        return [own.name for own in self.evaluation.ranked if own.standing == "worse"]
 
 
-def predict(table: Table, split: Split, estimator: Any, columns: slice) -> Prediction:
-    model = clone(estimator)
-    if hasattr(model, "random_state"):
-        model.random_state = split.seed + columns.indices(table.values.shape[1])[0]
-    model.fit(table.values[split.train, columns], table.target[split.train])
-    if table.task == "regression":
-        return Prediction(model.predict(table.values[split.test, columns]))
-    probabilities = model.predict_proba(table.values[split.test, columns])
-    return Prediction(probabilities.argmax(axis=1), probabilities, True)
-
-
-def average(predictions: Sequence[Prediction]) -> Prediction:
-    if predictions[0].scores is None:
-        return Prediction(np.mean([prediction.point for prediction in predictions], axis=0))
-    probabilities = np.mean([prediction.scores for prediction in predictions], axis=0)
-    return Prediction(probabilities.argmax(axis=1), probabilities, True)
-
-
-def run_trial(table: Table, scheme: str, learners: Learners, seed: int, vote: bool) -> DatasetResults:
-    splits = make_splits(table, SCHEMES[scheme], seed)
-    made = {name: [predict(table, split, *learner) for split in splits] for name, learner in learners.items()}
-    if vote:
-        members = [predictions for name, predictions in made.items() if name != BASELINE]
-        made["vote"] = [average(predictions) for predictions in zip(*members, strict=True)]
-    seconds = (0.0,) * len(splits)
-    entries = tuple(
-        ModelResults(
-            name,
-            name,
-            {BASELINE: "baseline", "vote": "combiner"}.get(name, "single"),
-            tuple(Outcome(predictions={"test": prediction}) for prediction in predictions),
-            seconds,
-            seconds,
-        )
-        for name, predictions in sorted(made.items())
+def verdict(sample: Sample, repeats: int) -> Evaluation:
+    """The whole procedure: one look and, where the sample has the repeats, another for the contenders."""
+    metric, none = Metric(**sample["metric"]), np.arange(0)
+    values, task = (
+        np.zeros((len(sample["table"]["target"]), 0)),
+        "classification" if metric.classes else "regression",
     )
-    return DatasetResults("simulated", "", table, splits, TASK_METRICS[table.task][0], None, seed, entries)
+    table = Table(values, (), target_name="y", task=task, classes=metric.classes, **sample["table"])
+    splits = [
+        Split(0, np.arange(others), none, test, Fold(none, none), repeat=repeat)
+        for others, test, repeat in sample["splits"]
+        if repeat < max(3, 2 * repeats)
+    ]
+    planned = sum(split.repeat < repeats for split in splits)
+
+    def results(name: str, model: dict[str, Any], count: int) -> ModelResults:
+        outcomes = [
+            Outcome(predictions={"test": Prediction(**own)}, members=members, weights=weights)
+            for own, (members, weights) in zip(model["tested"][:count], model["used"], strict=False)
+        ]
+        role = "baseline" if name == BASELINE else model.get("role", "single")
+        seconds = (0.0,) * count
+        return ModelResults(
+            name,
+            model.get("kind", name),
+            role,
+            tuple(outcomes),
+            seconds,
+            seconds,
+            model.get("members", ()),
+            estimated_seconds=model.get("seconds", 0.0),
+        )
+
+    def look(contenders: Sequence[str]) -> Evaluation:
+        more = {
+            *contenders,
+            *(own for name in contenders for own in sample["models"][name].get("members", ())),
+        }
+        models = [
+            results(name, own, len(splits) if name in more else planned)
+            for name, own in sample["models"].items()
+        ]
+        return judge(
+            DatasetResults(
+                "", "", table, tuple(splits if more else splits[:planned]), metric, None, 0, tuple(models)
+            )
+        )
+
+    first = look(())
+    return look(first.contenders) if first.contenders and len(splits) > planned else first
 
 
-def mixed_study(
-    make: Callable[[Random], Table], metrics: Sequence[str], scheme: str, seed: int
-) -> list[Evaluation]:
-    table = make(np.random.default_rng(seed))
-    trial = run_trial(table, scheme, mixed_learners(table), seed, vote=True)
-    return [evaluate(dataclasses.replace(trial, metric=metric)) for metric in metrics]
+def stored(folder: Path, seeds: Iterable[int]) -> list[Path]:
+    return [path for seed in seeds if (path := folder / f"{seed}.pickle").exists()]
 
 
-def equals_study(learner: Any, scheme: str, seed: int) -> Evaluation:
-    """Eight models that are equally good, since each sees a column of its own that is as telling."""
-    random = np.random.default_rng(seed)
-    target = random.integers(2, size=ROWS)
-    table = table_of(random.normal(size=(ROWS, 8)) + 1.5 * target[:, None], target)
-    learners = {f"m{column}": (learner, slice(column, column + 1)) for column in range(8)}
-    return evaluate(run_trial(table, scheme, learners, seed, vote=False))
+def fit(folder: Path, seed: int, samples: Callable[[int], Iterable[tuple[str, Sample]]]) -> None:
+    if not stored(folder, [seed]):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{seed}.pickle").write_bytes(pickle.dumps(dict(samples(seed))))
 
 
-def graded_study(rows: int, scheme: str, stretch: float, seed: int) -> Evaluation:
-    """Ten models that see ever more columns, so that their accuracies rise in known steps to 0.85."""
-    above, below = np.array([0.06, 0.08, 0.10, 0.13]), np.array([0.13, 0.105, 0.08, 0.055, 0.03, 0])
-    distances = 2 * special.ndtri(np.sort([*(0.5 + stretch * above), *(0.85 - stretch * below)]))
-    random = np.random.default_rng(seed)
-    target = random.permutation(rows) % 2
-    shifts = np.sqrt(np.diff(distances**2, prepend=0))
-    table = table_of(random.normal(size=(rows, len(shifts))) + target[:, None] * shifts, target)
-    learners = {f"m{last}": (GaussianNB(), slice(last + 1)) for last in range(len(shifts))}
-    learners[BASELINE] = (DummyClassifier(), slice(1))
-    return evaluate(run_trial(table, scheme, learners, seed, vote=False))
+def judge_all(paths: Sequence[Path], repeats: int) -> dict[str, list[Judged]]:
+    """By metric, the samples of one table."""
+    samples = [pickle.loads(path.read_bytes()) for path in paths]
+    released = [
+        json.loads(own.read_text()) if (own := path.with_suffix(".json")).exists() else {} for path in paths
+    ]
+    judged = {}
+    for metric in samples[0] if samples else ():
+        evaluations = [verdict(sample[metric], repeats) for sample in samples]
+        names = set.intersection(*({own.name for own in evaluation.ranked} for evaluation in evaluations))
+        fresh = {
+            name: [own for sample in samples for own in sample[metric]["models"][name]["fresh"]]
+            for name in sorted(names)
+        }
+        tied = [own for name, scores in fresh.items() if name.startswith("equal") for own in scores]
+        truth = {
+            name: float(np.nanmean(tied if name.startswith("equal") else own))
+            for name, own in fresh.items()
+            if own
+        }
+        judged[metric] = [
+            Judged(own, old.get(metric), truth) for own, old in zip(evaluations, released, strict=True)
+        ]
+    return judged
 
 
-def share(hits: Sequence[bool]) -> str:
-    return f"{np.mean(hits):.1%}"
+def share(hits: Sequence[Any], digits: int = 0) -> str:
+    return f"{np.mean(hits):.{digits}%}" if len(hits) else "–"
 
 
-def false_alarms(pool: Executor, seeds: range) -> Iterator[str]:
-    yield '### Tables of noise on which some model "beats the baseline"\n'
-    yield f"| Target | Metric | {' | '.join(SCHEMES)} |\n|---|---|{'---:|' * len(SCHEMES)}"
-    for name, (make, metrics) in NOISE.items():
-        rates = []
-        for scheme in SCHEMES:
-            studies = pool.map(partial(mixed_study, make, metrics, scheme), seeds, chunksize=10)
-            alarms = np.array([[bool(e.beats_baseline) for e in study] for study in studies])
-            rates.append([share(column) for column in alarms.T])
-        for metric, *row in zip(metrics, *rates, strict=True):
-            yield f"| {name} | {METRICS[metric].title} | {' | '.join(row)} |"
-    limit = stats.binom.ppf(0.95, len(seeds), 0.05) / len(seeds)
-    yield f"\nA true rate of 5% shows as at most {limit:.1%} in 19 of 20 runs of {len(seeds)} tables.\n"
+def called_worse(judged: Sequence[Judged], models: Callable[[Judged], Iterable[str]], digits: int) -> str:
+    """Now, and in brackets by the rule of 0.2.0."""
+    now, then = (
+        [
+            name in worse
+            for own in judged
+            if (worse := own.worse(is_released)) is not None
+            for name in models(own)
+        ]
+        for is_released in (False, True)
+    )
+    return f"{share(now, digits)} ({share(then, digits)})"
 
 
-def true_scores(evaluations: Sequence[Evaluation]) -> dict[str, float]:
-    """A learner's expected score at this size: its mean over all the simulated tables."""
-    names = [scored.name for scored in evaluations[0].ranked]
-    return {name: float(np.mean([e.model(name).mean for e in evaluations])) for name in names}
+def row(judged: Sequence[Judged]) -> list[str]:
+    def clearly_worse(own: Judged) -> list[str]:
+        return [name for name, loss in own.losses.items() if loss > CLEARLY_WORSE and name != BASELINE]
+
+    def regret(pick: Callable[[Evaluation], Any]) -> str:
+        return share([own.losses.get(pick(own.evaluation), np.nan) - 1 for own in judged], 1)
+
+    scores = [
+        scored.low <= own.truth[scored.name] <= scored.high
+        for own in judged
+        for scored in own.evaluation.ranked
+        if scored.name != BASELINE and scored.name in own.truth
+    ]
+    differences = [
+        pair.low <= own.truth[pair.model] - own.truth[pair.reference] <= pair.high
+        for own in judged
+        for pair in own.evaluation.comparisons
+        if pair.reference != BASELINE and {pair.model, pair.reference} <= own.truth.keys()
+    ]
+    return [
+        str(len(judged)),
+        called_worse(judged, lambda own: own.truly_best, 1),
+        called_worse(judged, clearly_worse, 0),
+        share(scores),
+        share(differences),
+        f"{regret(lambda own: own.shown)} ({regret(lambda own: own.best)})",
+    ]
 
 
-def coverage(pool: Executor, seeds: range) -> Iterator[str]:
-    yield "### Coverage of the 95% intervals\n"
-    yield "| Target | Metric | Splits | Scores | Worst learner's | Differences from the baseline |"
-    yield "|---|---|---|---:|---:|---:|"
-    for name, (make, metrics) in SIGNAL.items():
-        for scheme in SCHEMES:
-            studies = pool.map(partial(mixed_study, make, metrics, scheme), seeds, chunksize=10)
-            for metric, evaluations in zip(metrics, zip(*studies, strict=True), strict=True):
-                truth = true_scores(evaluations)
-                models = [model for model in truth if model != BASELINE]
-                scores = np.array(
-                    [[(s := e.model(m)).low <= truth[m] <= s.high for m in models] for e in evaluations]
-                )
-                differences = [
-                    c.low <= truth[c.model] - truth[BASELINE] <= c.high
-                    for e in evaluations
-                    for c in e.comparisons
-                    if c.reference == BASELINE
-                ]
-                cells = [share(scores), f"{scores.mean(axis=0).min():.1%}", share(differences)]
-                yield f"| {name} | {METRICS[metric].title} | {scheme} | {' | '.join(cells)} |"
-    yield ""
+def markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for cells in rows:
+        print(f"| {' | '.join(cells)} |", flush=True)
+    print()
 
 
-def selection(pool: Executor, seeds: range) -> Iterator[str]:
-    yield "### Eight equally good models\n"
-    yield "| Learner | Splits | Some model called worse than the best | Winner's bias | After correction |"
-    yield "|---|---|---:|---:|---:|"
-    for (name, learner), scheme in itertools.product(EQUALS.items(), SCHEMES):
-        evaluations = list(pool.map(partial(equals_study, learner, scheme), seeds, chunksize=10))
-        truth = np.mean(list(true_scores(evaluations).values()))
-        told = share([any(c.outcome != "unclear" for c in e.comparisons) for e in evaluations])
-        raw, corrected = np.mean([(e.ranked[0].mean, e.corrected_score) for e in evaluations], axis=0) - truth
-        yield f"| {name} | {scheme} | {told} | {raw:+.3f} | {corrected:+.3f} |"
-    yield ""
+def chance_rows(judged: Sequence[Judged]) -> Iterator[list[str]]:
+    pairs = [
+        (scored.chance_best, scored.name in own.truly_best)
+        for own in judged
+        for scored in own.evaluation.ranked
+    ]
+    chances, is_best = np.array(pairs).T
+    bins = np.digitize(chances, CHANCE_BINS)
+    for inside in (bins == own for own in np.unique(bins)):
+        yield [share(chances[inside], 1), share(is_best[inside], 1), f"{inside.sum():,}"]
 
 
-def smallest_found(gaps: Sequence[float], powers: Sequence[float]) -> str:
-    """Where the power first reaches 80%, by linear interpolation, and the two steps on either side."""
-    order = np.argsort(gaps)
-    gaps, powers = np.array([0, *np.take(gaps, order)]), np.array([0, *np.take(powers, order)])
-    if powers.max() < 0.8:
-        return f"over {gaps[-1]:.3f}"
-    first = int(np.argmax(powers >= 0.8))
-    around = slice(first - 1, first + 1)
-    return f"{np.interp(0.8, powers[around], gaps[around]):.3f} ({gaps[first - 1]:.3f} to {gaps[first]:.3f})"
+COLUMNS = ("Samples", "Best called worse", "Power", "Scores covered", "Differences covered", "Regret")
 
 
-def power(pool: Executor, seeds: range) -> Iterator[str]:
-    yield "### The smallest difference in accuracy that is found with 80% power\n"
-    yield "| Rows | Splits | Against the baseline | Against the best |\n|---:|---|---:|---:|"
-    for rows, scheme, stretch in LADDERS:
-        evaluations = list(pool.map(partial(graded_study, rows, scheme, stretch), seeds, chunksize=10))
-        truth = true_scores(evaluations)
-        models = [model for model in truth if model != BASELINE]
-        beats = [np.mean([m in e.beats_baseline for e in evaluations]) for m in models]
-        told = [np.mean([m not in (e.winner, *e.rivals) for e in evaluations]) for m in models]
-        above = smallest_found([truth[m] - truth[BASELINE] for m in models], beats)
-        below = smallest_found([max(truth.values()) - truth[m] for m in models], told)
-        yield f"| {rows:,} | {scheme} | {above} | {below} |"
+def report_real(folder: Path, seeds: dict[int, range]) -> None:
+    pooled: dict[tuple[int, str], list[Judged]] = {}
+    for rows, own in seeds.items():
+        for table in REAL_TABLES:
+            for metric, judged in judge_all(stored(folder / f"{table}-{rows}", own), 3).items():
+                pooled.setdefault((rows, metric), []).extend(judged)
+    if pooled:
+        markdown(
+            "Real tables",
+            ("Rows", "Metric", *COLUMNS),
+            ([f"{rows:,}", Metric(metric).title, *row(own)] for (rows, metric), own in pooled.items()),
+        )
+        small = [own for (rows, _), judged in pooled.items() if rows == min(seeds) for own in judged]
+        markdown("The chance of being best", ("Stated", "Truly best", "Models"), chance_rows(small))
 
 
-def prepare_worker() -> None:
-    sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
-    warnings.filterwarnings("ignore", module="sklearn")
-    threadpool_limits(1)
+def report_made_up(folder: Path, seeds: range, cases: Sequence[str], repeats: int) -> None:
+    rows, noise = [], []
+    for case in cases:
+        for metric, judged in judge_all(stored(folder / case, seeds), repeats).items():
+            if MADE_UP[case].signal:
+                rows.append([case, Metric(metric).title, *row(judged)])
+            else:
+                then = share([own.released["learnt"] for own in judged if own.released], 1)
+                now = share([own.evaluation.winner is not None for own in judged], 1)
+                noise.append([case, Metric(metric).title, str(len(judged)), f"{now} ({then})"])
+    markdown("Made-up tables", ("Case", "Metric", *COLUMNS), rows)
+    markdown("Noise", ("Case", "Metric", "Samples", "Something beats the baseline"), noise)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--tables", type=int, default=200, help="per case; half as many for power")
-    parser.add_argument("--processes", type=int, default=2)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--real", type=int, default=10, help="samples of 500 rows from each real table")
+    parser.add_argument("--large", type=int, default=2, help="samples of 5,000 rows from each")
+    parser.add_argument("--made-up", type=int, default=100, help="tables of each made-up case")
+    parser.add_argument("--cases", nargs="+", default=list(MADE_UP), choices=MADE_UP, metavar="CASE")
+    parser.add_argument(
+        "--repeats", type=int, default=3, choices=(1, 2, 3), help="of a made-up table's first look"
+    )
+    parser.add_argument("--first-seed", type=int, default=1000, help="the rule was tuned on lower ones")
+    parser.add_argument("--released", type=Path)
     options = parser.parse_args()
-    seeds = range(options.tables)
-    with ProcessPoolExecutor(options.processes, initializer=prepare_worker) as pool:
-        for check, used in (
-            (false_alarms, seeds),
-            (coverage, seeds),
-            (selection, seeds),
-            (power, seeds[::2]),
-        ):
-            for line in check(pool, used):
-                print(line, flush=True)
+    warnings.simplefilter("ignore")
+    threadpool_limits(1)
+    small, large, made_up = (
+        range(options.first_seed, options.first_seed + count)
+        for count in (options.real, options.large, options.made_up)
+    )
+    seeds = {500: small, 5000: large}
+    for seed in max(small, large, made_up, key=len):
+        for case in options.cases * (seed in made_up):
+            fit(options.folder / case, seed, partial(made_up_samples, case))
+        for rows in (rows for rows, own in seeds.items() if seed in own):
+            for table in REAL_TABLES:
+                fit(options.folder / f"{table}-{rows}", seed, partial(real_samples, table, rows))
+    if options.released:
+        command = [sys.executable, Path(__file__).with_name("verdict_released.py"), options.folder]
+        subprocess.run(command, env=os.environ | {"PYTHONPATH": str(options.released)}, check=True)
+    report_real(options.folder, seeds)
+    if made_up:
+        report_made_up(options.folder, made_up, options.cases, options.repeats)
 
 
 if __name__ == "__main__":

@@ -72,11 +72,6 @@ def make_results():
 
 
 @pytest.fixture(scope="session")
-def make_trial():
-    return _results
-
-
-@pytest.fixture(scope="session")
 def flipped():
     """Two-class labels with a share of them made wrong."""
 

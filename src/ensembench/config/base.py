@@ -10,18 +10,11 @@ from ensembench.errors import suggest
 BASELINE = "baseline"
 """The name of the constant model that is part of every study."""
 IMBALANCED_SHARE = 0.8
-"""Where one class holds more of the rows, accuracy says little."""
+"""Where one class holds more of the rows, the audit says so."""
 Role = Literal["baseline", "single", "learner", "combiner"]
 """`single` is one model, such as a tree or an SVM; `learner` an ensemble that is fitted as a whole,
-such as a forest; `combiner` a vote or a stack of other entries."""
+such as a forest; `combiner` a vote or a stack of other models."""
 Task = Literal["classification", "regression"]
-ClassificationMetric = Literal["accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "log_loss", "brier"]
-RegressionMetric = Literal["rmse", "mae", "r2"]
-MetricName = Literal[ClassificationMetric, RegressionMetric]
-TASK_METRICS: dict[Task, tuple[str, ...]] = {
-    "classification": get_args(ClassificationMetric),
-    "regression": get_args(RegressionMetric),
-}
 AnalysisName = Literal["bias_variance", "learning_curve", "importance"]
 ANALYSES: tuple[str, ...] = get_args(AnalysisName)
 

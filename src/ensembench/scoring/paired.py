@@ -25,6 +25,8 @@ from ensembench.store.outcomes import Prediction
 ROUNDING = 1e-12
 """Relative differences below this come from the order of a sum."""
 DRAWS = 4000
+CLEAR_LEANING = 3.5
+"""In standard errors of a sign test. It is strict because a model has many rivals to lean away from."""
 
 
 @dataclass(frozen=True)
@@ -173,11 +175,23 @@ class PairedScores:
                 satterthwaite = 1 / (of_rows / variance / most + of_fits / variance / max(splits - 1, 1))
             degrees[block] = np.fmin(satterthwaite, most)
             # A bounded score has no long tail, and the few rows on which two models differ would mimic one.
-            if self.metric.bounds == (0, math.inf) or self.metric.name == "r2":
+            if not self.metric.is_scorer and math.isinf(np.ptp(self.metric.bounds)):
+                misses = np.array([self._misses(models[at], splits) for at in having])
+                each = zip(by_unit, misses, error[block], strict=True)
                 skew[block] = np.array(
-                    [_skew(own - by_unit, errors) for own, errors in zip(by_unit, error[block], strict=True)]
+                    [_skew(own - by_unit, missed - misses, errors) for own, missed, errors in each]
                 )
         return matrices
+
+    def _misses(self, model: SplitScores, splits: int) -> Array:
+        """For each unit, how far its predictions fall from the truth, signed as the metric is."""
+        misses = np.zeros(self.units.count)
+        for test, own in zip(self.units.tests[:splits], model.predictions, strict=False):
+            given = own.point if own.scores is None else own.scores[np.arange(len(test.truth)), test.truth]
+            misses[test.units] += np.bincount(
+                test.unit_of_row, abs(given - (1 if self.table.classes else test.truth))
+            )
+        return -self.metric.sign * misses
 
     def _unit_of_cell(self, splits: int) -> Array:
         return np.concatenate([test.units for test in self.units.tests[:splits]])
@@ -197,9 +211,15 @@ class PairedScores:
         return sum(len(split.test) for split in self.splits) / others
 
 
-def _skew(influence: Array, errors: Array) -> Array:
-    scaled = influence / np.where(errors > 0, errors, np.inf)[:, None]
-    return np.einsum("ij,ij,ij->i", scaled, scaled, scaled)
+def _skew(influence: Array, misses: Array, errors: Array) -> Array:
+    """Of each difference, where most units lean the way of its long tail, by a sign test; otherwise 0.
+
+    Among equal models with long tails, one or the other always has the largest loss, and that is no skew.
+    """
+    scaled, units = influence / np.where(errors > 0, errors, np.inf)[:, None], influence.shape[1]
+    skews = np.einsum("ij,ij,ij->i", scaled, scaled, scaled)
+    leaning = np.sign(misses).sum(axis=1) / math.sqrt(units)
+    return np.where(leaning * np.sign(skews) > CLEAR_LEANING, skews, 0)
 
 
 def _squared_distances(points: Array) -> Array:

@@ -12,7 +12,7 @@ from ensembench.scoring.paired import PairedScores
 from ensembench.store.arrays import Array
 
 SMOOTH_METRIC = "brier"
-SMOOTH_WEIGHTS = {"point": 0.75, "scores": 0.5, "probabilities": 0.0}
+SMOOTH_WEIGHTS = {"point": 0.75, "scores": 0.25, "probabilities": 0.0}
 """How much the Brier score counts beside the ranking metric, by what that judges. Labels change in steps,
 and on few rows the probabilities behind them say more of how the labels will fare on new ones."""
 NEXT_TO_NOTHING = 0.001
