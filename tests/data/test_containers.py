@@ -106,7 +106,8 @@ def test_any_container_predicts_for_any_other(load, tmp_path, seed, trained_on):
     for name, save in SAVED.items():
         save(rows, path)
         assert meaning(next(read_new_rows(path, schema)).columns) == expected, name
-    for at, row in enumerate(rows[:15]):
+    frame = pd.DataFrame(rows)
+    for at, row in [*enumerate(rows[:10]), *((at, frame[at : at + 1]) for at in range(10))]:
         assert meaning(to_values(schema, row)[0]) == {
             name: own[at : at + 1] for name, own in expected.items()
         }

@@ -90,6 +90,10 @@ class Column:
 
     def quickly(self, value: Any) -> tuple["Column", list[float]] | None:
         """What `with_texts`, `convert` and `expand` give for one plain Python value. None for any other."""
+        if isinstance(value, np.number | np.bool_) and not isinstance(value, np.timedelta64):
+            value = value.item()
+        if isinstance(value, str) and (known := self.remembered.get(value)):
+            return self, list(known)
         if value is None or (isinstance(value, float) and math.isnan(value)):
             has_finding = self.blank_level is not None
             return None if has_finding else (self, [math.nan] * len(self.features()))
@@ -107,7 +111,7 @@ class Column:
             return self, [float(dates.PARTS[part](np.array(seconds))) for part in self.parts]
         if isinstance(value, str) and self.spelling.decimal == "." and _PLAIN_NUMBER.fullmatch(value):
             value = float(value)
-        if not isinstance(value, int | float | np.floating) or not -(2**53) < value < 2**53:
+        if not isinstance(value, int | float) or not -(2**53) < value < 2**53:
             return None
         if abs(float(value)) > (self.points_above or math.inf):
             return None
@@ -124,6 +128,11 @@ class Column:
         if value.tzinfo is None:
             return value.replace(tzinfo=UTC).timestamp() if self.zone in (None, "UTC") else None
         return None if self.zone is None else value.timestamp()
+
+    @cached_property
+    def remembered(self) -> dict[str, tuple[float, ...]]:
+        """The features of spellings, such as Mar-2018, that single rows have brought before."""
+        return {}
 
     @cached_property
     def finder(self) -> labels.Finder:
@@ -192,7 +201,9 @@ def _parse_dates(column: Column, cells: Cells) -> Array:
 
     def parse_text(text: Cells) -> Array:
         seconds = dates.parse(text, column.spelling.day_first, column.zone, column.last_year)
-        others = np.isnan(seconds)
+        others = np.isnan(seconds) & filled(text)
+        if not others.any():
+            return seconds
         # 45123,125 has too many digits before the mark to be read in two ways, so any mark will do.
         as_numbers = numbers.parse(text.filter(others), column.spelling.decimal or ".")
         seconds[others] = dates.from_numbers(as_numbers)

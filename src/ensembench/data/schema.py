@@ -18,6 +18,7 @@ from ensembench.errors import UserError
 from ensembench.store.arrays import Array
 
 BLOCK_CELLS = 1 << 16
+MOST_REMEMBERED = 10_000
 ValueType = Literal["text", "bool", "int", "float"]
 
 
@@ -46,6 +47,13 @@ class Schema:
 
 def to_values(schema: Schema, rows: Any) -> tuple[Columns, tuple[Finding, ...]]:
     """New rows in any container as the models take them, and what had to be assumed of them."""
+    if isinstance(rows, pd.DataFrame) and len(rows) == 1 and rows.columns.is_unique:
+        row = dict(zip(rows.columns, rows.to_numpy(object)[0], strict=True))
+        # A blank category takes the long way, where pandas' own blanks are looked into.
+        if all(
+            own.name in row and (own.kind != "category" or pd.notna(row[own.name])) for own in schema.columns
+        ):
+            return _one_row(schema, row)
     if isinstance(rows, pd.Series):
         rows = rows.to_dict()
     if is_one_row(rows):
@@ -74,12 +82,13 @@ def _one_row(schema: Schema, row: Mapping[Any, Any]) -> tuple[Columns, tuple[Fin
         row = {name: given[at] for name, at in positions.items()}
     columns, values, findings = [], [], []
     for column in schema.columns:
-        if (quick := column.quickly(row[column.name])) is None:
-            (column,), own, found = converted(
-                [column], {column.name: simplified(to_arrow([row[column.name]]))}
-            )
+        value = row[column.name]
+        if (quick := column.quickly(value)) is None:
+            (column,), own, found = converted([column], {column.name: simplified(to_arrow([value]))})
             quick = column, [float(feature[0]) for feature in own]
             findings += found
+            if isinstance(value, str) and not found and len(column.remembered) < MOST_REMEMBERED:
+                column.remembered[value] = tuple(quick[1])
         columns.append(quick[0])
         values += quick[1]
     largest = np.finfo(schema.dtype).max

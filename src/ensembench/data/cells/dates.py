@@ -132,7 +132,8 @@ def from_numbers(values: Array) -> Array:
         np.nan,
     )
     is_compact = _within(values, 1900_01_01, 2100_01_01)
-    seconds[is_compact] = _seconds(pa.array(values[is_compact].astype(np.int64)).cast(pa.string()))
+    if is_compact.any():
+        seconds[is_compact] = _seconds(pa.array(values[is_compact].astype(np.int64)).cast(pa.string()))
     return seconds
 
 
@@ -155,7 +156,8 @@ def parse(
             text = pc.replace_substring_regex(text, rf"^(\d{{4}})[- ]?Q{quarter}$", rf"\1-{month}")
     seconds = np.full(len(text), np.nan)
     year_last = matches(text, _YEAR_LAST)
-    seconds[year_last] = _seconds(_year_first(text.filter(year_last), day_first))
+    if year_last.any():
+        seconds[year_last] = _seconds(_year_first(text.filter(year_last), day_first))
     others = matches(text, f"{_YEAR_FIRST}|{_WITH_MONTH_NAME}")
     seconds[others] = _seconds(text.filter(others))
     short = has_short_year(text) & ~np.isnan(seconds)
@@ -204,6 +206,8 @@ def _seconds(text: Cells) -> Array:
     # pandas is quick on ISO's order. Only month names and AM or PM need its general parser.
     wordy = matches(text, "[A-SU-Ya-z]")
     for chosen, layout in ((~wordy, "ISO8601"), (wordy, "mixed")):
+        if not chosen.any():
+            continue
         cells = text.filter(chosen).to_numpy(zero_copy_only=False)
         stamps = pd.to_datetime(cells, format=layout, errors="coerce", utc=True, cache=False)
         seconds[chosen] = seconds_of(pa.array(stamps.as_unit("us")))
