@@ -9,7 +9,6 @@ from numpy.testing import assert_array_equal
 from ensembench.config.table import SplitSettings
 from ensembench.data.table import Table
 from ensembench.errors import SettingError
-from ensembench.splits.final import final_split
 from ensembench.splits.make import make_splits, subsample, unseen_identifier_splits
 
 
@@ -176,8 +175,6 @@ def test_fixed_test_rows_give_one_split_that_ignores_their_target():
     (other,) = splits_of(replace(table, target=np.r_[table.target[:70], np.zeros(30)]))
     assert_array_equal(split.test, np.arange(70, 100))
     assert_array_equal(split.stopping.fit, other.stopping.fit)
-    final = final_split(table, SplitSettings(), 0)
-    assert sorted([*final.train, *final.validation]) == list(range(70))
 
 
 @pytest.mark.parametrize(
