@@ -15,7 +15,7 @@ from ensembench.ensembles.votes import SoftVote
 from ensembench.models.fit import fit
 from ensembench.models.fitted import Fitted, from_probabilities
 from ensembench.models.out_of_bag import out_of_bag
-from ensembench.splits.final import stopping_fold
+from ensembench.splits.make import stopping_rows
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
@@ -152,7 +152,7 @@ def _fit_blender(members: MemberPredictions, recipe: Recipe, on_labels: bool, pa
     )
     rows, stopping = np.arange(len(held)), None
     if recipe.needs_held_rows:
-        fold = stopping_fold(table, rows, members.seed)
+        fold = stopping_rows(table, rows, np.random.default_rng(members.seed))
         rows, stopping = fold.fit, fold.held
     blender = fit(recipe, table, rows, stopping, members.seed)
     bag = out_of_bag(recipe, blender, table, rows, members.seed)
