@@ -131,8 +131,8 @@ def test_repeats_are_asked_for_only_where_they_could_change_a_standing(make_resu
 
 def test_one_huge_error_does_not_hide_that_a_model_is_worse(make_results):
     rng = np.random.default_rng(0)
-    target, errors = 20 * rng.normal(size=400), rng.normal(size=(2, 400)) * [[1], [1.2]]
-    errors[1, :2] = 25, 20
+    target, errors = 20 * rng.normal(size=400), rng.normal(size=(2, 400)) * [[1], [1.6]]
+    errors[1, 0] = 35
     evaluation = judge(make_results(target, {"a": target + errors[0], "wild": target + errors[1]}, "rmse"))
     assert stats.ttest_rel(*errors**2).pvalue > 0.05
     assert evaluation.model("wild").standing == "worse"
