@@ -20,21 +20,18 @@ from ensembench.errors import UserError
 from ensembench.pipeline.plan import StudyPlan, plan_study
 from ensembench.project import pins
 from ensembench.store.files import digest, write_bytes
-from ensembench.store.layout import Layout
+from ensembench.store.layout import REPORT_FILES, Layout
 
 PIPELINE = Path("dvc.yaml")
 TEMPLATES = Path(__file__).with_name("templates")
 LINKS = Path("config/.inputs")
 IN_GIT = ("metrics.json", "leaderboard.csv")
 IN_DVC = (
-    "provenance.json",
-    "index.html",
-    "report.md",
+    *(name for name in REPORT_FILES if name not in IN_GIT),
+    "wins.csv",
+    "across_tests.csv",
     "figures",
-    "scores.csv",
-    "comparisons.csv",
-    "findings.csv",
-    "timings.csv",
+    "paper",
 )
 IGNORED_HEADING = "# ensembench adds each study's results here, since DVC holds them."
 Stage = dict[str, Any]
