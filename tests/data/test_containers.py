@@ -236,7 +236,12 @@ def test_what_a_frame_declares_is_kept(load, plain, tmp_path):
 
 def test_an_array_goes_by_position_and_anything_else_is_refused(load, plain):
     schema = load(plain).schema
-    for rows in ([[1, 2.5]], np.array([[1, 2.5]]), pd.Series({"b": 2.5, "a": 1})):
+    for rows in (
+        [[1, 2.5]],
+        np.array([[1, 2.5]]),
+        pd.Series({"b": 2.5, "a": 1}),
+        {"a": 1, "b": 2.5, "tags": []},
+    ):
         assert to_values(schema, rows)[0].values.tolist() == [[1, 2.5]]
     for rows in ([1, 2], "a", None, np.ones((2, 3)), {"a": [1], "b": 2}, {"a": 1}):
         with pytest.raises(UserError):

@@ -30,8 +30,14 @@ def is_table(rows: Any) -> bool:
     )
 
 
-def is_one_row(rows: Any) -> bool:
-    return isinstance(rows, Mapping) and not any(map(pd.api.types.is_list_like, rows.values()))
+def is_one_row(rows: Any, needed: Sequence[str] = ()) -> bool:
+    """A dict of single values. Where it has all that is `needed`, its other entries may hold anything."""
+    if not isinstance(rows, Mapping):
+        return False
+    values = (
+        [rows[name] for name in needed] if needed and all(name in rows for name in needed) else rows.values()
+    )
+    return not any(map(pd.api.types.is_list_like, values))
 
 
 def named_columns(rows: Any) -> list[tuple[str, Any]]:
@@ -46,7 +52,8 @@ def named_columns(rows: Any) -> list[tuple[str, Any]]:
             if name is not None and name not in rows.columns:
                 columns.append((name, level))
     elif isinstance(rows, Mapping):
-        columns = [(name, [value] if is_one_row(rows) else value) for name, value in rows.items()]
+        is_single = is_one_row(rows)
+        columns = [(name, [value] if is_single else value) for name, value in rows.items()]
         if not all(pd.api.types.is_list_like(own) and len(own) == len(columns[0][1]) for _, own in columns):
             raise UserError("Give one value for each column, or equally many for each.")
     elif isinstance(rows, Sequence):

@@ -56,7 +56,7 @@ def to_values(schema: Schema, rows: Any) -> tuple[Columns, tuple[Finding, ...]]:
             return _one_row(schema, row)
     if isinstance(rows, pd.Series):
         rows = rows.to_dict()
-    if is_one_row(rows):
+    if is_one_row(rows, [column.name for column in schema.columns]):
         return _one_row(schema, rows)
     present = named_columns(rows) if is_table(rows) else _by_position(schema, rows)
     positions = find_columns(schema.columns, [name for name, _ in present])
