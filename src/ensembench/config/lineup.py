@@ -1,117 +1,228 @@
-"""The models and ensembles of a study that names none."""
+"""The models of a study that names none, and those that a time budget adds.
 
+A model with a kind's name is that kind with its own defaults, unless a note says how it was cut down.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
+from ensembench.config import costs
 from ensembench.config.kinds import MODEL_KINDS
 from ensembench.config.models import ModelSettings
-from ensembench.config.recipes import make_recipe
-from ensembench.config.shape import Shape
+from ensembench.config.recipes import base_of, make_recipe
+from ensembench.config.shape import SCREENED_COLUMNS, Shape
+from ensembench.config.sweeps import with_values
 
-DEFAULT_MODELS = (
-    "tree",
-    "bagging",
-    "random_forest",
-    "extra_trees",
-    "adaboost",
-    "gbdt",
-    "xgboost",
-    "lightgbm",
-    "linear",
-    "svm",
-    "knn",
-    "mlp",
-)
+CLASSICS = ("tree", "bagging", "random_forest", "adaboost", "gbdt", "linear")
+"""In every default study."""
+NEVER_CUT_SECONDS = 0.5
+LEAST_SECONDS = 0.3
+"""No model is cut to less."""
+NEARLY_WHOLE = 0.8
+FEWEST = {"bagging": 10, "random_forest": 20, "extra_trees": 20, "adaboost": 10}
+FEWEST_ROUNDS = 5
+FASTEST_RATE = 0.3
+WIDE_COLUMNS = 1000
 
-TINY_TABLE_ROWS = 1000
-SMALL_TABLE_ROWS = 5000
-LARGE_TABLE_ROWS = 100_000
-FEWEST_TREES = 25
-BOOSTING_FITS = 3
-"""A model may cost this many fits of histogram boosting, or else the seconds below."""
-SECONDS_FOR_TREES = 2.5
-SECONDS_FOR_PAIRWISE = 1.0
-PAIRWISE_KINDS = ("svm", "knn")
+
+@dataclass(frozen=True)
+class Candidate:
+    settings: dict[str, Any]
+    share: float = 1.0
+    """The most that it may take of a split's seconds."""
+    least: float = NEARLY_WHOLE
+    """It is left out where it would have to be cut to less of its own cost than this."""
+    suits: Callable[[Shape], bool] = lambda shape: True
+
+
+def _lightgbm(*features: str, **params: Any) -> dict[str, Any]:
+    rate = params["learning_rate"]
+    params = {"n_estimators": round(100 / rate), "min_child_samples": 10} | params
+    return {"kind": "lightgbm", "params": params, "patience": round(2 / rate), "features": features}
+
+
+def _network(*features: str, **params: Any) -> dict[str, Any]:
+    return {"kind": "dropout_mlp", "params": params, "features": features}
+
+
+def _is_skewed(shape: Shape) -> bool:
+    return shape.is_skewed
+
+
+def _is_wide(shape: Shape) -> bool:
+    return shape.numbers > max(WIDE_COLUMNS, shape.rows)
+
+
+DERIVED = ("arithmetic", "crosses")
+DEFAULT = {
+    "linear": Candidate({"kind": "linear"}),
+    "lightgbm": Candidate({"kind": "lightgbm"}, 0.45),
+    "dropout_mlp": Candidate({"kind": "dropout_mlp"}, 0.3, least=0.1),
+    "tree": Candidate({"kind": "tree"}),
+    "random_forest": Candidate({"kind": "random_forest"}, 0.08),
+    "gbdt": Candidate({"kind": "gbdt"}, 0.12),
+    "bagging": Candidate({"kind": "bagging"}, 0.04),
+    "adaboost": Candidate({"kind": "adaboost"}, 0.03),
+    "lightgbm_derived": Candidate(
+        _lightgbm(*DERIVED, learning_rate=0.05, num_leaves=20, colsample_bytree=0.35), 0.25, least=0.4
+    ),
+    "extra_trees": Candidate({"kind": "extra_trees"}, 0.1, least=0.02),
+    "linear_screened": Candidate({"kind": "linear", "features": ["screened"]}, suits=_is_wide),
+    "linear_log": Candidate(
+        {"kind": "linear", "features": ["squashed"], "log_target": True}, suits=_is_skewed
+    ),
+    "lightgbm_tweedie": Candidate(
+        _lightgbm(learning_rate=0.05, objective="tweedie", num_leaves=16, colsample_bytree=0.5),
+        suits=_is_skewed,
+    ),
+    "deep_mlp": Candidate(_network("squashed", hidden_layer_sizes=[96, 96, 96], dropout=0.1)),
+    "lightgbm_shallow": Candidate(
+        _lightgbm(
+            learning_rate=0.1,
+            num_leaves=6,
+            colsample_bytree=0.5,
+            min_child_samples=5,
+            subsample=0.8,
+            subsample_freq=1,
+            max_cat_to_onehot=32,
+        )
+    ),
+    "svm": Candidate({"kind": "svm"}),
+    "knn": Candidate({"kind": "knn"}),
+    "xgboost": Candidate({"kind": "xgboost"}),
+}
+"""In order of worth. Each runs if there are seconds left for it."""
+FURTHER = {
+    "catboost": Candidate({"kind": "catboost"}),
+    "binned_mlp": Candidate(
+        _network("squashed", "bins", hidden_layer_sizes=[128, 64], dropout=0.25, learning_rate=0.004)
+    ),
+    "lightgbm_random": Candidate(
+        _lightgbm(
+            *DERIVED,
+            learning_rate=0.04,
+            extra_trees=True,
+            num_leaves=32,
+            colsample_bytree=0.5,
+            min_child_samples=5,
+        )
+    ),
+    "lightgbm_deep": Candidate(
+        _lightgbm(
+            learning_rate=0.025,
+            num_leaves=96,
+            colsample_bytree=0.5,
+            min_child_samples=4,
+            subsample=0.8,
+            subsample_freq=1,
+        )
+    ),
+    "derived_mlp": Candidate(_network("squashed", *DERIVED, dropout=0.25, learning_rate=0.004)),
+    "wide_mlp": Candidate(
+        _network(hidden_layer_sizes=[256, 256], dropout=0.3, learning_rate=0.005, weight_decay=0.3)
+    ),
+    "log_mlp": Candidate(_network("squashed") | {"log_target": True}, suits=_is_skewed),
+    "linear_crossed": Candidate(
+        {"kind": "linear", "features": ["squashed", "crosses"]},
+        suits=lambda shape: shape.categories + shape.texts > 1,
+    ),
+    "extra_trees_derived": Candidate(
+        {"kind": "extra_trees", "features": ["arithmetic"], "params": {"max_features": 0.25}}
+    ),
+    "svm_tight": Candidate({"kind": "svm", "params": {"C": 8}, "features": ["squashed"]}),
+    "mlp": Candidate({"kind": "mlp"}),
+}
+"""What a budget adds."""
+DEFAULT_MODELS = (*DEFAULT, *FURTHER)
+"""Every name that a study without `models` may ask for."""
+
+
+def seconds_per_split(shape: Shape) -> float:
+    """What the default line-up may cost, by the estimates of `costs`."""
+    return max(2.0, 6 * (shape.rows / 6400) ** 0.45) * min(1.6, shape.outputs**0.2)
 
 
 def default_models(
     shape: Shape, out_of_fold: bool, chosen: tuple[str, ...] | None
 ) -> tuple[dict[str, ModelSettings], list[str]]:
     """The line-up for a table, and a sentence on each cut. A model that is `chosen` by name always stays."""
-    boosting = BOOSTING_FITS * MODEL_KINDS["gbdt"].cost(shape, {})
-    models, notes = {}, []
-    for name in DEFAULT_MODELS:
-        if chosen is not None and name not in chosen:
+    left = allowed = seconds_per_split(shape)
+    models, notes, too_slow = {}, [], []
+    for name, candidate in (DEFAULT if chosen is None else DEFAULT | FURTHER).items():
+        if not (candidate.suits(shape) if chosen is None else name in chosen):
             continue
-        settings = ModelSettings(kind=name, **_departures(name, shape, out_of_fold))
-        budget = max(boosting, SECONDS_FOR_PAIRWISE if name in PAIRWISE_KINDS else SECONDS_FOR_TREES)
-        share = budget / make_recipe(settings, shape.task).seconds(shape)
-        if share < 1 and name in PAIRWISE_KINDS and chosen is None:
-            notes.append(
-                f"{name} was left out, because its time grows with the square of the {shape.rows:,} rows. "
-                "Name it under `models` to run it."
-            )
+        settings = _screened(candidate, shape)
+        seconds, is_kept = _seconds(settings, shape), bool(chosen) or name in CLASSICS
+        granted = max(candidate.share * allowed, LEAST_SECONDS)
+        share = (granted if is_kept else min(granted, left)) / seconds
+        if share < candidate.least and not is_kept:
+            too_slow += [name] * (name in MODEL_KINDS)
             continue
-        if share < 1 and MODEL_KINDS[name].adapter in ("bagged", "adaboost"):
-            settings, cut = _thinned(settings, share)
+        if share < NEARLY_WHOLE and seconds > NEVER_CUT_SECONDS and candidate.share < 1:
+            settings, cut = _cut(settings, share, shape)
             notes.append(f"{name} has {cut}, to save time on this table.")
-        models[name] = settings
+        models[name], left = settings, left - _seconds(settings, shape)
+    if _is_wide(shape):
+        notes.append(
+            f"On this wide table, trees, boosters and networks see the {SCREENED_COLUMNS} numeric columns "
+            "that correlate most with the target in their training rows."
+        )
+    if too_slow:
+        notes.append(
+            f"Left out to save time on this table: {', '.join(too_slow)}. Name one, or give a budget."
+        )
     return models, notes
 
 
-def _thinned(settings: ModelSettings, share: float) -> tuple[ModelSettings, str]:
-    """Fewer trees and, where that is not enough, fewer rows for each."""
-    usual = MODEL_KINDS[settings.kind].defaults["n_estimators"]
-    trees = max(FEWEST_TREES, int(usual * share))
-    params: dict[str, Any] = {"n_estimators": trees}
-    cut = f"{trees} trees rather than {usual}"
-    if settings.kind != "adaboost" and (rows := max(0.05, round(usual * share / trees, 2))) < 0.9:
-        params |= {"bootstrap": True, "max_samples": rows}
-        cut += f", each on {rows:.0%} of the rows"
-    return settings.model_copy(update={"params": settings.params | params}), cut
-
-
-def _departures(name: str, shape: Shape, out_of_fold: bool) -> dict[str, Any]:
-    """Where the line-up departs from a kind's own defaults, for strength, variety or speed."""
-    small = shape.rows <= SMALL_TABLE_ROWS
-    match name:
-        case "extra_trees" if out_of_fold:
-            # Out-of-bag predictions then stand in for the inner fits.
-            return {"params": {"bootstrap": True}}
-        case "adaboost":
-            # Boosting ends at a tree with no error, which on a small table a deeper one often is.
-            depth = 2 if shape.classes and shape.rows <= TINY_TABLE_ROWS else 3
-            columns = {"max_features": "sqrt"} if shape.rows * shape.columns > 20_000 else {}
-            return {"base": {"kind": "tree", "params": {"max_depth": depth, **columns}}}
-        case "gbdt":
-            leaves = {"max_leaf_nodes": 15 if small or shape.classes > 2 else 31}
-            leaves["min_samples_leaf"] = min(20, max(2, shape.rows // 10))
-            return {"params": {"learning_rate": 0.15, "max_features": 0.5, **leaves}}
-        case "xgboost" if shape.classes:
-            return {"params": {"learning_rate": 0.15, "max_depth": 4 if small else 6}, "patience": 15}
-        case "lightgbm" if shape.rows <= TINY_TABLE_ROWS:
-            return {"params": {"extra_trees": True, "num_leaves": 16, "min_child_samples": 5}}
-        case "lightgbm":
-            # A table with little noise gains for thousands of rounds, and LightGBM's are the cheapest.
-            rounds = {"n_estimators": 3000} if shape.rows <= LARGE_TABLE_ROWS else {}
-            return {"params": {"min_child_samples": 10, "colsample_bytree": 0.8, **rounds}}
-        case "svm":
-            return {"params": {"C": 5.0}}
-        case "knn":
-            search = "brute" if shape.encoded_columns > 8 else "auto"
-            return {
-                "params": {
-                    "n_neighbors": min(10, max(1, shape.rows // 4)),
-                    "weights": "distance",
-                    "algorithm": search,
-                }
-            }
-        case "mlp":
-            batch = {} if small else {"batch_size": 512}
-            return {"params": {"hidden_layer_sizes": [64, 64], "alpha": 0.01, **batch}, "patience": 6}
-    return {}
-
-
 def portfolio(shape: Shape, out_of_fold: bool, catboost: bool = False) -> dict[str, ModelSettings]:
-    """What a time budget is spent on, in order of worth."""
-    extra = ["dropout_mlp", *["catboost"] * catboost]
-    return default_models(shape, out_of_fold, None)[0] | {kind: ModelSettings(kind=kind) for kind in extra}
+    """What a time budget is spent on, in order of worth: the default line-up, and then slower models."""
+    further = {
+        name: _screened(candidate, shape)
+        for name, candidate in (DEFAULT | FURTHER).items()
+        if candidate.suits(shape) and (catboost or candidate.settings["kind"] != "catboost")
+    }
+    defaults = default_models(shape, out_of_fold, None)[0]
+    return defaults | {name: own for name, own in further.items() if name not in defaults}
+
+
+def _seconds(settings: ModelSettings, shape: Shape) -> float:
+    return make_recipe(settings, shape.task).seconds(shape)
+
+
+def _screened(candidate: Candidate, shape: Shape) -> ModelSettings:
+    settings = ModelSettings(**candidate.settings)
+    if not _is_wide(shape) or settings.kind in ("linear", "svm", "knn"):
+        return settings
+    return settings.model_copy(update={"features": (*make_recipe(settings, shape.task).features, "screened")})
+
+
+def _cut(settings: ModelSettings, share: float, shape: Shape) -> tuple[ModelSettings, str]:
+    """A model of about `share` of the cost, and what it has."""
+    recipe, changes = make_recipe(settings, shape.task), dict[str, Any]()
+    params: dict[str, Any]
+    if recipe.adapter == "mlp":
+        params = {"max_iter": max(FEWEST_ROUNDS, round(costs.epochs(shape, recipe.params) * share))}
+        cut = f"at most {params['max_iter']} epochs"
+    elif recipe.rounds:
+        rate = min(FASTEST_RATE, round(recipe.params.get("learning_rate", 0.1) / share, 2))
+        rounds = max(FEWEST_ROUNDS, round(1.3 * costs.rounds(shape, recipe.params) * share))
+        params, cut = (
+            {"learning_rate": rate, recipe.rounds: rounds},
+            f"at most {rounds} rounds at a rate of {rate:g}",
+        )
+    else:
+        usual = recipe.params["n_estimators"]
+        if recipe.adapter == "adaboost":
+            changes["base"] = base_of(
+                with_values(settings, {"base.max_features": "sqrt"}, shape.task), shape.task
+            )
+            share *= recipe.seconds(shape) / _seconds(settings.model_copy(update=changes), shape)
+        trees = min(usual, max(FEWEST[recipe.kind], int(usual * share)))
+        params, cut = {"n_estimators": trees}, f"{trees} trees" + f" rather than {usual}" * (trees < usual)
+        if recipe.adapter == "adaboost":
+            cut += " that try a random few of the columns"
+        elif (rows := max(0.02, round(0.7 * usual * share / trees, 2))) < 0.6:
+            params |= {"bootstrap": True, "max_samples": rows}
+            cut += f", each on {rows:.0%} of the rows"
+    return settings.model_copy(update=changes | {"params": settings.params | params}), cut

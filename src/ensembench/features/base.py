@@ -55,7 +55,7 @@ class Targets:
                 yield np.flatnonzero(usable), np.flatnonzero(held)
 
 
-class Transformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class Transformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Takes a table's `Columns`, and gives named float32 columns.
 
     As in scikit-learn's `TargetEncoder`, `fit_transform` may be cross-fitted, unlike `transform`.
@@ -79,7 +79,7 @@ def as_float32(values: Array) -> Array:
     return np.clip(values, -LARGEST_VALUE, LARGEST_VALUE).astype(np.float32, copy=False)
 
 
-def standardising(values: Array) -> tuple[Array, Array]:
-    """The centre and spread of each column."""
-    spread = values.std(axis=0)
-    return values.mean(axis=0), np.where(spread > 1e-6, spread, 1).astype(values.dtype)
+def standardising(values: Array, scales: bool) -> tuple[Array, Array]:
+    """The centre and spread of each column or, unless it `scales`, 0 and 1."""
+    spread = values.std(axis=0) * scales
+    return values.mean(axis=0) * scales, np.where(spread > 1e-6, spread, 1).astype(values.dtype)

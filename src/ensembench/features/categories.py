@@ -172,7 +172,7 @@ class TargetEncoding(Transformer):
         for fit, held in y.folds():
             encoded[held] = learnt(fit)[positions[held]].reshape(len(held), -1)
         self.encodings_ = learnt(np.arange(len(X))).astype(np.float32)
-        self.centre_, self.spread_ = standardising(encoded) if self.scales else (0, 1)
+        self.centre_, self.spread_ = standardising(encoded, self.scales)
         self.sources_ = [source for source in self.sources for _ in range(weighted.shape[1])]
         self.names_ = [f"{_title(X, own)}: {title}" for own in self.sources for title in [*titles, "count"]]
         return (encoded - self.centre_) / self.spread_

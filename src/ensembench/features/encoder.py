@@ -108,8 +108,8 @@ class Encoder(Transformer):
         sizes = {
             own: size for own, size in sizes.items() if own not in texts or size <= RECURRING_SHARE * len(X)
         }
-        few = [(own,) for own, size in sizes.items() if size <= FEW_LEVELS]
-        many = [(own,) for own, size in sizes.items() if size > FEW_LEVELS]
+        few: list[tuple[int, ...]] = [(own,) for own, size in sizes.items() if size <= FEW_LEVELS]
+        many: list[tuple[int, ...]] = [(own,) for own, size in sizes.items() if size > FEW_LEVELS]
         if "screened" in self.extras:
             numbers = most_telling(X, y, numbers, SCREENED_COLUMNS)
         self._learn_stand_ins(X, numbers, [own for (own,) in few if own not in texts], y.seed)
@@ -130,10 +130,10 @@ class Encoder(Transformer):
         if len(numbers) and "bins" in self.extras:
             parts.append(Bins(numbers))
         if len(numbers) and "arithmetic" in self.extras:
-            parts.append(Arithmetic(numbers, fills))
+            parts.append(Arithmetic(numbers, fills, scales))
 
     def _learn_stand_ins(self, X: Columns, numbers: Array, few_levels: list[int], seed: int) -> None:
-        self.never_blank_ = numbers[~np.isnan(X.values).any(axis=0)[numbers]]
+        self.never_blank_ = np.setdiff1d(numbers, np.flatnonzero(np.isnan(X.values).any(axis=0)))
         self.few_levels_ = np.array(few_levels, dtype=int)
         self.levels_ = Levels(X, [(own,) for own in few_levels])
         generator = np.random.default_rng(seed)

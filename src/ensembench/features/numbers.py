@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ensembench.data.table import Columns
+from ensembench.data.table import Columns, Feature
 from ensembench.features.base import Targets, Transformer, as_float32
 from ensembench.store.arrays import Array
 
@@ -108,9 +108,10 @@ class Bins(Transformer):
 class Arithmetic(Transformer):
     """The sums, differences, products and ratios of two numbers that add most to what each tells alone."""
 
-    def __init__(self, features: Array, fills: bool = False) -> None:
+    def __init__(self, features: Array, fills: bool = False, scales: bool = False) -> None:
         self.features = features
         self.fills = fills
+        self.scales = scales
 
     def fit(self, X: Columns, y: Targets) -> Self:
         rows = np.arange(0, len(X), 1 + len(X) // (2 * SAMPLE_ROWS))
@@ -130,13 +131,22 @@ class Arithmetic(Transformer):
         self.names_ = [
             f" {sign} ".join(X.features[own].name for own in pair) for pair, sign in self.operations_
         ]
+        self.numbers_ = None
+        if self.fills and self.operations_:
+            numbers = Numbers(np.arange(len(self.names_)), self.fills, self.scales, squashes=True)
+            named = tuple(Feature(name, name) for name in self.names_)
+            self.numbers_ = numbers.fit(Columns(self.transform(X), named), y)
         return self
 
     def transform(self, X: Columns) -> Array:
         results = np.empty((len(X), len(self.operations_)), np.float32)
-        for column, operation in enumerate(self.operations_):
-            results[:, column] = _apply(X.values, *operation)
-        return np.nan_to_num(results, copy=False) if self.fills else results
+        with np.errstate(all="ignore"):
+            for column, ((left, right), sign) in enumerate(self.operations_):
+                results[:, column] = OPERATIONS[sign](X.values[:, left], X.values[:, right])
+        results = as_float32(results)
+        if self.numbers_ is None:
+            return results
+        return self.numbers_.transform(Columns(results, ()))[:, : len(self.operations_)]
 
 
 def most_telling(X: Columns, y: Targets, features: Array, count: int) -> Array:

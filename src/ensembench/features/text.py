@@ -2,13 +2,14 @@
 
 import hashlib
 import pickle
+import zlib
+from array import array
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
-from sklearn.utils import murmurhash3_32
 from sklearn.utils.extmath import randomized_svd
 
 from ensembench.data.table import Columns
@@ -16,7 +17,6 @@ from ensembench.features.base import Targets, Transformer, standardising
 from ensembench.features.memo import remembered
 from ensembench.store.arrays import Array
 
-TOKEN = r"\w+|[!?$£€%@#]"
 HASHES = 2**22
 SHORT_TEXT = 100
 """Characters. Texts that are no longer on average, such as titles, are also read in pieces of words."""
@@ -26,6 +26,8 @@ MOST_TERMS = 60_000
 TOPICS = 16
 TOPIC_TERMS = 4000
 MOST_SCORED_CLASSES = 30
+_WORDS = CountVectorizer(token_pattern=r"\w+|[!?$£€%@#]", ngram_range=(1, 2)).build_analyzer()
+_PIECES = CountVectorizer(analyzer="char_wb", ngram_range=(3, 4)).build_analyzer()
 
 
 def _codes(X: Columns, feature: int) -> Array:
@@ -41,7 +43,7 @@ def text_hashes(X: Columns, feature: int) -> Array:
     texts = _texts(X, feature)
 
     def hashed() -> Array:
-        return np.array([murmurhash3_32(text.casefold(), positive=True) for text in (*texts, "")], np.uint32)
+        return np.array([zlib.crc32(text.casefold().encode()) for text in (*texts, "")], np.uint32)
 
     return remembered(("hashes", texts), hashed)[_codes(X, feature)]
 
@@ -55,12 +57,20 @@ def _term_counts(X: Columns, feature: int, in_pieces: bool, charged: bool = Fals
     texts = _texts(X, feature)
 
     def counted() -> Any:
-        cut = [text[:MOST_CHARACTERS] for text in (*texts, "")]
-        reader = HashingVectorizer(n_features=HASHES, alternate_sign=False, norm=None, dtype=np.float32)
-        counts = reader.set_params(token_pattern=TOKEN, ngram_range=(1, 2)).transform(cut)
-        if in_pieces:
-            counts += reader.set_params(analyzer="char_wb", ngram_range=(3, 4)).transform(cut)
-        return csr_array(counts)
+        # HashingVectorizer does this too, but spends longer on its checks than on a few texts.
+        starts, hashes = [0], array("I")
+        for text in (*texts, ""):
+            for reader in (_WORDS, _PIECES) if in_pieces else (_WORDS,):
+                hashes.extend(map(zlib.crc32, map(str.encode, reader(text[:MOST_CHARACTERS]))))
+            starts.append(len(hashes))
+        cells = (
+            np.ones(len(hashes), np.float32),
+            (np.asarray(hashes) % HASHES).astype(np.int32),
+            np.int32(starts),
+        )
+        counts = csr_array(cells, (len(texts) + 1, HASHES))
+        counts.sum_duplicates()
+        return counts
 
     return remembered(("terms", texts, in_pieces), counted, charged)[_codes(X, feature)]
 
@@ -116,7 +126,7 @@ class TextSummary(Transformer):
         self.terms_, self.scoring_, self.common_, self.topics_, titles, summary = remembered(
             key, lambda: self._learn(X, y), charged=True
         )
-        self.centre_, self.spread_ = standardising(summary) if self.scales else (0, 1)
+        self.centre_, self.spread_ = standardising(summary, self.scales)
         if self.scales:
             self.spread_[len(self.scoring_.T) : -1] *= (
                 3  # The topics together weigh about as much as the score.

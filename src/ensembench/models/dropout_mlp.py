@@ -160,7 +160,7 @@ def _batches(rows: int, rng: np.random.Generator) -> Iterator[list[Array]]:
 
 def _forward(layers: list[Array], X: Array, masks: Array | None = None) -> tuple[list[Array], list[Array]]:
     """Each layer's input and then the output. With dropout's `masks`, also each activation's slope."""
-    values, slopes = [X * layers[0]], []
+    values, slopes = [X * layers[0]], list[Array]()
     for matrix, biases in zip(layers[1:-2:2], layers[2:-2:2], strict=True):
         sums = values[-1] @ matrix + biases
         gates = 0.5 + 0.5 * np.tanh(GELU / 2 * sums)
