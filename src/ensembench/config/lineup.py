@@ -20,6 +20,8 @@ NEVER_CUT_SECONDS = 0.5
 LEAST_SECONDS = 0.3
 """No model is cut to less."""
 NEARLY_WHOLE = 0.8
+SLIGHT_SHARE = 0.04
+"""A model that takes no more of a split's seconds runs even when none are left."""
 FEWEST = {"bagging": 10, "random_forest": 20, "extra_trees": 20, "adaboost": 10}
 FEWEST_ROUNDS = 5
 FASTEST_RATE = 0.3
@@ -155,7 +157,7 @@ def default_models(
         settings = _screened(candidate, shape)
         seconds, is_kept = _seconds(settings, shape), bool(chosen) or name in CLASSICS
         granted = max(candidate.share * allowed, LEAST_SECONDS)
-        share = (granted if is_kept else min(granted, left)) / seconds
+        share = (granted if is_kept else min(granted, max(left, SLIGHT_SHARE * allowed))) / seconds
         if share < candidate.least and not is_kept:
             too_slow += [name] * (name in MODEL_KINDS)
             continue

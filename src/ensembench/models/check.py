@@ -63,7 +63,7 @@ def _check_stopping(settings: LearnerSettings, section: str, is_base: bool = Fal
 
 def _check(recipes: list[Recipe], section: str) -> None:
     """Refuse what suits neither task. What suits only one is not applicable to the other's datasets."""
-    factories = [_imported("kind", recipe.estimator) for recipe in recipes]
+    factories = [imported("kind", recipe.estimator) for recipe in recipes]
     kind = recipes[0].kind
     if isinstance(factories[0], type) and not (
         hasattr(factories[0], "fit") and hasattr(factories[0], "predict")
@@ -79,7 +79,7 @@ def _check(recipes: list[Recipe], section: str) -> None:
     if all(faults):
         raise SettingError(section, str(faults[0]))
     if recipes[0].loss:
-        _imported("loss", recipes[0].loss)
+        imported("loss", recipes[0].loss)
     if recipes[0].base:
         if not takes(factories[0], "estimator"):
             raise SettingError("base", f"{kind} has no `estimator` parameter to take a base.")
@@ -89,7 +89,7 @@ def _check(recipes: list[Recipe], section: str) -> None:
             raise error.within("base") from None
 
 
-def _imported(place: str, path: str) -> Callable[..., Any]:
+def imported(place: str, path: str) -> Callable[..., Any]:
     module, _, name = path.rpartition(".")
     try:
         owner = resolve_name(module)
