@@ -33,7 +33,7 @@ def test_the_threshold_is_applied_before_scoring_and_stated(rare):
     assert (threshold.precision, threshold.recall) == pytest.approx(
         (found / (found + false_alarms), found / (found + missed))
     )
-    assert f"finds {threshold.recall:.0%} of the rows that are “c0”" in " ".join(evaluation.verdict)
+    assert f"finds {threshold.recall:.0%} of the rows that are “c0”" in evaluation.inspection.decision[-1]
 
 
 def test_the_curves_are_of_the_positive_class(rare):

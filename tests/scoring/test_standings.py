@@ -63,8 +63,8 @@ def test_testing_the_same_groups_again_is_no_new_evidence(make_results, groups):
     ]
     thrice = replace(once, splits=once.splits * 3, models=tuple(repeated))
     first, again = (judge(own).comparison("b", "a").p for own in (once, thrice))
-    assert again >= 0.95 * first
-    assert first >= stats.ttest_1samp(gaps, 0).pvalue / 2
+    assert again == pytest.approx(first) == stats.ttest_1samp(gaps, 0).pvalue
+    assert judge(thrice).winner == "a"
 
 
 def test_no_model_is_worse_above_one_that_is_undecided(make_results):

@@ -54,11 +54,11 @@ def column_effects(
     if table.classes:
         shown = int(np.bincount(table.target).argmax()) if metric.positive is None else metric.positive
         if prediction.probabilistic and prediction.scores is not None:
-            outputs, of = prediction.scores.astype(float), f"probability of {table.classes[shown]}"
+            outputs, of = prediction.scores.astype(float), f"probability of “{table.classes[shown]}”"
         else:
             outputs, of = (
                 np.eye(len(table.classes))[prediction.point],
-                f"share predicted as {table.classes[shown]}",
+                f"share predicted as “{table.classes[shown]}”",
             )
     ends = np.cumsum([len(column.donors) * len(base) for column in columns])
     blocks = [block.reshape(-1, len(base), outputs.shape[1]) for block in np.split(outputs, ends[:-1])]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from ensembench.config.base import BASELINE
 from ensembench.metrics.compute import needs, score_many
@@ -34,6 +35,7 @@ BASELINE_IS_BEST_GUESS = (
 
 
 def against_baseline(paired: PairedScores, ranked: Sequence[ScoredModel]) -> list[Comparison]:
+    """A model beats the baseline by a lead that would make the baseline worse, were it a model."""
     if BASELINE not in paired.models:
         return []
     guessing, estimates = _against_guessing(paired), {}
@@ -46,7 +48,9 @@ def against_baseline(paired: PairedScores, ranked: Sequence[ScoredModel]) -> lis
                 estimate, p=max(estimate.p, second.p if guessing.metric.sign * second.value > 0 else 1)
             )
         estimates[name, BASELINE] = estimate
-    return _adjusted(estimates, paired.metric.sign, ())
+    clear = 2 * special.ndtr(-paired.clear_lead(BASELINE))
+    ahead = [pair for pair, own in estimates.items() if own.p < clear and paired.metric.sign * own.value > 0]
+    return _adjusted(estimates, paired.metric.sign, ahead)
 
 
 def between_models(
@@ -75,14 +79,14 @@ def between_models(
 
 
 def _adjusted(
-    estimates: Mapping[tuple[str, str], Estimate], sign: int, ruled_out_by: Collection[tuple[str, str]]
+    estimates: Mapping[tuple[str, str], Estimate], sign: int, clear: Collection[tuple[str, str]]
 ) -> list[Comparison]:
     comparisons = []
     for (pair, own), p_holm in zip(
         estimates.items(), holm([own.p for own in estimates.values()]), strict=True
     ):
         comparison = Comparison(*pair, own.value, own.low, own.high, own.p, "unclear", p_holm)
-        if p_holm < ALPHA or pair in ruled_out_by or pair[::-1] in ruled_out_by:
+        if p_holm < ALPHA or pair in clear or pair[::-1] in clear:
             comparison = replace(comparison, outcome="better" if sign * own.value > 0 else "worse")
         comparisons.append(comparison)
     return comparisons

@@ -78,7 +78,10 @@ def inspect(results: DatasetResults, raw: ModelResults, model: ModelResults) -> 
     return replace(
         inspection,
         splits=len(splits),
-        decision=decisions[0].describe(table.classes),
+        decision=(
+            *decisions[0].describe(table.classes),
+            *_precision_and_recall(inspection.threshold, metric),
+        ),
         segments=worst_segments(table, rows, errors, weights),
         segment_measure=measure,
     )
@@ -118,6 +121,18 @@ def _threshold(
     )
     flagged = float(np.average(prediction.point == metric.positive, weights=weights))
     return Threshold(value if prediction.probabilistic else math.nan, precision, recall, flagged)
+
+
+def _precision_and_recall(threshold: Threshold | None, metric: Metric) -> list[str]:
+    if threshold is None or metric.positive is None or math.isnan(threshold.recall):
+        return []
+    label = metric.classes[metric.positive]
+    if not threshold.flagged:
+        return [f"It calls no test row “{label}”."]
+    return [
+        f"It finds {threshold.recall:.0%} of the rows that are “{label}” (recall), "
+        f"and {threshold.precision:.0%} of those that it flags are right (precision)."
+    ]
 
 
 def _threshold_curve(metric: Metric, truth: Array, probabilities: Array, weights: Array) -> ThresholdCurve:

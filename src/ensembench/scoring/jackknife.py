@@ -63,6 +63,11 @@ class Units:
     class_degrees: float
     """Satterthwaite's degrees of freedom for a mean over classes, were all classes equally noisy."""
 
+    @property
+    def correction(self) -> float:
+        """Bessel's, for a variance that is measured from the units' own mean."""
+        return self.count / max(self.count - 1, 1)
+
     def degrees(self, metric: Metric) -> float:
         rests_on_classes = not metric.is_scorer and METRICS[metric.name].classes_count_alike
         return min(self.count - 1, self.class_degrees if rests_on_classes else math.inf)

@@ -16,7 +16,7 @@ from scipy.spatial.distance import pdist, squareform
 from ensembench.config.metrics import Metric
 from ensembench.data.table import Table
 from ensembench.metrics.compute import score
-from ensembench.scoring.inference import Estimate, corrected_t, mcnemar, student, unskewed, wilson
+from ensembench.scoring.inference import ALPHA, Estimate, corrected_t, mcnemar, student, unskewed, wilson
 from ensembench.scoring.jackknife import Units, plan_units
 from ensembench.splits.split import Split
 from ensembench.store.arrays import Array
@@ -25,6 +25,10 @@ from ensembench.store.outcomes import Prediction
 ROUNDING = 1e-12
 """Relative differences below this come from the order of a sum."""
 DRAWS = 4000
+HOPELESS_LEAD = -3.0
+"""A rival that trails by more standard errors cannot have the largest lead by chance, and does not count."""
+BOOTSTRAP_UP_TO = 200
+"""With more rivals, Bonferroni's bound stands in for the bootstrap."""
 CLEAR_LEANING = 3.5
 """In standard errors of a sign test. It is strict because a model has many rivals to lean away from."""
 
@@ -103,7 +107,7 @@ class PairedScores:
         value, error, degrees, skew = self._differences[:, *at].tolist()
         estimate = student(value, error * widening, degrees, skew)
         # Where every unit tells the same story, that is no more than a sign test can make of them.
-        return replace(estimate, p=max(estimate.p, 2.0 ** (1 - self.units.count)))
+        return estimate if error else replace(estimate, p=max(estimate.p, 2.0 ** (1 - self.units.count)))
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -118,8 +122,21 @@ class PairedScores:
             value, error, degrees, skew = self._differences
             with np.errstate(all="ignore"):
                 tails = np.nan_to_num(special.stdtr(degrees, -np.abs(unskewed(value / error, skew))), nan=0.5)
-            tails = np.where(degrees < 1, 0.5, np.maximum(tails, max(2.0**-self.units.count, 1e-300)))
-        return self.metric.sign * np.sign(self._differences[0]) * special.ndtri(tails)
+            tails = np.where(degrees < 1, 0.5, np.maximum(tails, np.where(error, 0, 2.0**-self.units.count)))
+        return self.metric.sign * np.sign(self._differences[0]) * special.ndtri(np.maximum(tails, 1e-300))
+
+    def clear_lead(self, name: str) -> float:
+        """The lead that no rival has over this model on 95% of tables, if none is truly better."""
+        # At least that of a two-sided test, so that two equal models share the 5%, and so that no model is
+        # ruled out by a difference whose own interval holds 0.
+        least, at = -float(special.ndtri(ALPHA / 2)), self.position[name]
+        rivals = self.leads[at] > HOPELESS_LEAD
+        if rivals.sum() > BOOTSTRAP_UP_TO:
+            return -float(special.ndtri(ALPHA / rivals.sum()))
+        gaps = self.noise[rivals] - self.noise[at]
+        spreads = gaps.std(axis=1, keepdims=True)
+        largest = (gaps / np.where(spreads > 0, spreads, np.inf)).max(axis=0)
+        return max(least, float(np.quantile(largest, 1 - ALPHA)))
 
     @cached_property
     def merits(self) -> Array:
@@ -166,11 +183,14 @@ class PairedScores:
             of_rows, of_fits = _squared_distances(by_unit), np.zeros(1)
             if splits > 1:
                 between = _squared_distances(values - means[:, None]) / (splits - 1)
-                of_fits = np.maximum(between - _squared_distances(influence) / splits, 0) / splits
+                within = _squared_distances(influence) / splits * self.units.correction
+                of_fits = np.maximum(between - within, 0) / splits
             rounding = ROUNDING * np.maximum.outer(np.abs(means), np.abs(means))
             gaps, variance = np.subtract.outer(means, means), of_rows + of_fits
-            value[block], error[block] = np.where(np.abs(gaps) > rounding, gaps, 0), np.sqrt(variance)
+            value[block] = np.where(np.abs(gaps) > rounding, gaps, 0)
+            error[block] = np.where(variance > rounding**2, np.sqrt(variance), 0)
             most = self.units.degrees(self.metric)
+            # Satterthwaite's degrees with the shares left unsquared, which errs towards fewer.
             with np.errstate(all="ignore"):
                 satterthwaite = 1 / (of_rows / variance / most + of_fits / variance / max(splits - 1, 1))
             degrees[block] = np.fmin(satterthwaite, most)
@@ -200,7 +220,7 @@ class PairedScores:
         """Models by units: the influence on the mean over splits. Its squares add up to the variance."""
         units, count = self._unit_of_cell(splits), self.units.count
         summed = np.array([np.bincount(units, own, count) for own in influence])
-        return summed / splits * math.sqrt(count / max(count - 1, 1))
+        return summed / splits * math.sqrt(self.units.correction)
 
     @cached_property
     def _test_to_train(self) -> float:

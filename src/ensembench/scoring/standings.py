@@ -9,23 +9,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from ensembench.config.base import BASELINE
 from ensembench.config.metrics import Metric
 from ensembench.scoring.evaluation import ScoredModel, Standing
-from ensembench.scoring.inference import ALPHA
 from ensembench.scoring.paired import PairedScores
 from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
 
 SCORE_MARGIN = 0.01
 SCORE_MARGIN_SHARE = 0.05
 """Of what the best score lacks of 1, where that is less than `SCORE_MARGIN`."""
 LOSS_MARGIN_SHARE = 0.02
-HOPELESS_LEAD = -3.0
-"""A rival that trails by more standard errors cannot have the largest lead by chance, and does not count."""
-BOOTSTRAP_UP_TO = 200
-"""With more rivals, Bonferroni's bound stands in for the bootstrap."""
 CHANCE_WIDENING = 1.0
 
 
@@ -49,7 +44,7 @@ def assign_standings(
     """Down the leaderboard, standings never rise. Where the tests disagree, the weaker claim is made."""
     order = [paired.position[scored.name] for scored in ranked]
     leads = paired.leads[np.ix_(order, order)]
-    bounds = np.array([_bound(paired, at) for at in order])
+    bounds = np.array([paired.clear_lead(scored.name) for scored in ranked])
     beaten = leads.max(axis=1) > bounds
     beaten &= [scored.name != BASELINE or baseline_is_beaten for scored in ranked]
     within = [_largest_loss(paired, scored.name, ranked[0].name) <= margin for scored in ranked[1:]]
@@ -83,34 +78,21 @@ def corrected_for_selection(paired: PairedScores, best: ScoredModel) -> float:
     return float(np.clip(best.mean - paired.metric.sign * max(luck.mean(), 0), *paired.metric.bounds))
 
 
-def _bound(paired: PairedScores, model: int) -> float:
-    """The lead, in standard errors, that no rival has over a best model on 95% of tables."""
-    # At least that of a two-sided test, so that two equal models share the 5%, and so that no model is
-    # ruled out by a difference whose own interval holds 0.
-    least = -float(special.ndtri(ALPHA / 2))
-    rivals = paired.leads[model] > HOPELESS_LEAD
-    if rivals.sum() > BOOTSTRAP_UP_TO:
-        return -float(special.ndtri(ALPHA / rivals.sum()))
-    gaps = paired.noise[rivals] - paired.noise[model]
-    spreads = gaps.std(axis=1, keepdims=True)
-    largest = (gaps / np.where(spreads > 0, spreads, np.inf)).max(axis=0)
-    return max(least, float(np.quantile(largest, 1 - ALPHA)))
-
-
 def _largest_loss(paired: PairedScores, model: str, best: str) -> float:
     estimate = paired.difference(best, model)
     bound = estimate.high if paired.metric.sign > 0 else -estimate.low
-    pairs = zip(paired.models[model].predictions, paired.models[best].predictions, strict=False)
-    if all(
-        np.array_equal(a.point, b.point)
-        and np.array_equal(*map(np.asarray, (a.scores, b.scores)))
-        and (a.scores is not None or not paired.table.classes)
-        for a, b in pairs
-    ):
-        return 0.0  # They are one model under two names.
+    if all(map(_are_alike, paired.models[model].predictions, paired.models[best].predictions)):
+        return 0.0
     # Models that agree on every row so far may still differ on up to 3 in n (the rule of three).
     unseen = 3 / paired.units.independent if paired.metric.bounds[1] == 1 and paired.table.classes else 0.0
     return math.inf if math.isnan(bound) else max(bound, unseen)
+
+
+def _are_alike(first: Prediction, second: Prediction) -> bool:
+    """Whether they come from one model under two names. Equal labels alone could be chance."""
+    if first.scores is None or second.scores is None:
+        return first.point.dtype.kind == "f" and np.array_equal(first.point, second.point)
+    return np.array_equal(first.scores, second.scores) and np.array_equal(first.point, second.point)
 
 
 def _chances(paired: PairedScores) -> Array:

@@ -30,7 +30,6 @@ def with_verdict(evaluation: Evaluation, identifier: str | None) -> Evaluation:
         details = [
             _alternative(evaluation),
             _why_not_the_top(evaluation, winner),
-            _threshold(evaluation),
             _coverage(evaluation),
             *_ensembling(evaluation),
             _baseline(evaluation),
@@ -180,24 +179,12 @@ def _why_not_the_top(evaluation: Evaluation, winner: ScoredModel) -> str:
     return f"The top score is that of {best.label}, ahead by {lead}, but {winner.label} {reason}."
 
 
-def _threshold(evaluation: Evaluation) -> str:
-    threshold, positive = evaluation.inspection.threshold, evaluation.ranking.positive
-    if threshold is None or positive is None or math.isnan(threshold.recall):
-        return ""
-    label = evaluation.classes[positive]
-    at = "It" if math.isnan(threshold.value) else f"At a threshold of {threshold.value:.2g} it"
-    if not threshold.flagged:
-        return f"{at} calls no row “{label}”."
-    return (
-        f"{at} finds {threshold.recall:.0%} of the rows that are “{label}” (recall), "
-        f"and {threshold.precision:.0%} of those that it flags are right (precision)."
-    )
-
-
 def _coverage(evaluation: Evaluation) -> str:
     if (coverage := evaluation.inspection.coverage) is None:
         return ""
-    return f"Its {coverage.level:.0%} prediction intervals hold {coverage.overall:.0%} of the test rows."
+    label = evaluation.model(str(evaluation.winner)).label
+    intervals = f"The {coverage.level:.0%} prediction intervals of {label}"
+    return f"{intervals} hold {coverage.overall:.0%} of the test rows."
 
 
 def _ensembling(evaluation: Evaluation) -> list[str]:
