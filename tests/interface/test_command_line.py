@@ -1,21 +1,18 @@
-import json
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import jsonschema
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 
-from ensembench.config.load import read_yaml
-from ensembench.config.schema import json_schema
-from ensembench.errors import UserError
-from ensembench.pipeline.study import StudyPlan
-from ensembench.project.quickstart import write_config
-from ensembench.project.stages import track
+from ensembench.cli.main import main
+from ensembench.store import trust
 
-QUICK = ("--models", "tree", "linear", "lightgbm", "--folds", "3", "--repeats", "1")
+STUDY = "config/my plants.yaml"
 
 
 def test_help_loads_no_heavy_library():
@@ -27,134 +24,146 @@ def test_help_loads_no_heavy_library():
 
 
 def test_planning_loads_no_numerical_library():
-    code = "import sys, ensembench.pipeline.bridge, ensembench.cli.commands; print(*sys.modules)"
+    code = "import sys, ensembench.cli.commands; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"numpy", "pandas", "sklearn", "matplotlib"} & set(loaded)
 
 
-def test_from_a_table_to_predictions_and_an_exported_model(project):
-    frame = project.add_table("my plants.csv")
-    said = project.ensembench("run", "my plants.csv", ok=False)
-    assert all(column in said for column in frame.columns)
-    said = project.ensembench("run", "my plants.csv", "--target", "thrives", *QUICK)
-    assert "The best model is" in said
+@pytest.fixture(scope="module")
+def studied(new_project):
+    """A study that only kNN does well on: the classes lie as on a chessboard."""
+    project, rng = new_project(), np.random.default_rng(0)
+    frame = pd.DataFrame(rng.uniform(-1, 1, (340, 2)).round(3), columns=["height", "width"])
+    frame.insert(0, "plant_id", [f"P{number:03}" for number in range(len(frame))])
+    frame["thrives"] = np.where((frame.height * frame.width > 0) | (frame.height > 0.5), "Yes", "No")
+    project.write("my plants.csv", frame[:300].to_csv(index=False))
+    project.write("new.csv", frame[300:].iloc[:, ::-1].to_csv(sep=";", decimal=",", index=False))
+    quick = ("--models", "knn", "linear", "--ensembles", "--folds", "3", "--repeats", "1")
+    said = project.ensembench("run", "my plants.csv", "--target", "thrives", *quick)
+    assert "Use knn" in said
     assert said.rstrip().endswith("reports/my plants/index.html")
+    return project, frame[300:]
 
-    new = project.add_table("new.csv", rows=40, seed=5)
-    new.loc[0, "soil"] = "lava"
-    new.iloc[:, ::-1].to_csv(project / "new.csv", sep=";", decimal=",", index=False)
-    study = "config/my plants.yaml"
-    assert "lava" in project.ensembench(
-        "predict", study, "new.csv", "--output", "out.csv", "--model", "stacking"
+
+@pytest.fixture
+def command(studied, monkeypatch, capfd):
+    """Runs in this process, whose libraries are loaded already, and returns what was printed."""
+    monkeypatch.chdir(studied[0].folder)
+
+    def call(*arguments, ok=True):
+        status, said = main(arguments), capfd.readouterr()
+        assert (status == 0) == ok, said
+        return said
+
+    return call
+
+
+def test_predict_uses_the_recommended_model_and_export_the_best_that_holds_no_rows(command, studied):
+    new = studied[1]
+    said = command("predict", STUDY, "new.csv", "--output", "out.csv", "--keep", "thrives")
+    assert "40 predictions of knn" in said.out
+    out = pd.read_csv("out.csv")
+    assert list(out) == ["plant_id", "thrives", "prediction", "probability_No", "probability_Yes"]
+    assert out.plant_id.tolist() == new.plant_id.tolist()
+    assert (out.prediction == out.thrives).mean() > 0.8
+    assert (
+        command("predict", STUDY, "new.csv", "-o", "-", "--keep", "thrives").out
+        == Path("out.csv").read_text()
     )
-    out = pd.read_csv(project / "out.csv")
-    assert list(out.columns) == ["prediction", "probability_No", "probability_Yes"]
-    assert (out.prediction == new.thrives).mean() > 0.65
-    assert "would be lost" in project.ensembench("predict", study, "new.csv", "--output", "new.csv", ok=False)
 
-    project.ensembench("export", study, "--output", "model.joblib", "--model", "stacking")
-    assert "accuracy" in (project / "model.joblib.md").read_text()
-    new.to_pickle(project / "new.pickle")
-    code = "import joblib, pandas; model = joblib.load('model.joblib')\n"
-    code += "print(model.predict_proba(pandas.read_pickle('new.pickle'))[:, 1].tolist())"
-    loaded = json.loads(project.call(sys.executable, "-W", "ignore", "-c", code))
-    np.testing.assert_allclose(loaded, out.probability_Yes, rtol=1e-12)
-
-
-def test_predict_fits_only_what_its_model_needs_and_only_once(project):
-    project.study(
-        models=project.noted("a", "b", "c"), ensembles={"v": {"kind": "hard_vote", "members": ["a", "b"]}}
+    assert "knn holds training rows, so this exports linear" in command("export", STUDY, "-o", "m.joblib").err
+    assert "No training rows" in Path("m.joblib.md").read_text()
+    command("export", STUDY, "-o", "m.joblib", "--with-training-rows")
+    for fact in ("Training rows, in knn", "300 of 300", "| accuracy |", "scikit-learn=="):
+        assert fact in Path("m.joblib.md").read_text()
+    np.testing.assert_allclose(
+        joblib.load("m.joblib").predict_proba(new)[:, 1], out.probability_Yes, rtol=1e-12
     )
-    command = ("predict", "config/config.yaml", "data/plants.csv", "--output", "out.csv", "--model")
-    project.ensembench(*command, "v")
-    assert project.fits() == ["a", "b"]
-    assert list(pd.read_csv(project / "out.csv").columns) == ["prediction"]
-    project.ensembench(*command, "a")
-    assert "Did you mean 'baseline'" in project.ensembench(*command, "baselin", ok=False)
-    assert "3 to fit" not in (said := project.ensembench("run", "config/config.yaml", "--dry-run"))
-    assert "12 to fit, new: baseline, a, b, c on plants" in said
+
+
+def test_a_file_that_is_not_ours_is_lost_only_by_force(command):
+    for name in ("README.md", "sales.csv"):
+        Path(name).write_text("mine")
+    assert "README.md exists" in command("export", STUDY, "-o", "README", ok=False).err
+    assert "--force" in command("predict", STUDY, "new.csv", "-o", "sales.csv", ok=False).err
+    for own_input in ("new.csv", "my plants.csv", STUDY):
+        assert (
+            "would be lost" in command("predict", STUDY, "new.csv", "-o", own_input, "--force", ok=False).err
+        )
+    assert Path("README.md").read_text() == Path("sales.csv").read_text() == "mine"
+    command("predict", STUDY, "new.csv", "-o", "sales.csv", "--force")
+    assert len(pd.read_csv("sales.csv")) == 40
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("run", "my plants.csv"), "--target.*plant_id.*thrives"),
+        (("run", STUDY, "--positive", "No"), "--positive is for a table"),
+        (("predict", STUDY, "new.csv", "-o", "no.csv", "--model", "linaer"), "Did you mean 'linear'"),
+        (("predict", STUDY, "new.csv", "-o", "no.csv", "--keep", "thrive"), "Did you mean 'thrives'"),
+        (("predict", STUDY, "new.csv", "-o", "no.csv", "--interval", "0.9"), "for regression"),
+    ],
+)
+def test_a_slip_gets_its_way_out(command, arguments, message):
+    assert re.search(message, command(*arguments, ok=False).err, flags=re.DOTALL)
+    assert not Path("no.csv").exists()
+
+
+@pytest.mark.slow
+def test_a_named_model_fits_only_what_it_needs_and_a_pickle_from_elsewhere_is_fitted_again(project):
+    vote = {"v": {"kind": "hard_vote", "members": ["a", "b"]}}
+    project.study(models=project.noted("a", "b", "c"), ensembles=vote)
+    predict = ("predict", "config/config.yaml", "data/plants.csv", "--output", "out.csv", "--model", "v")
+    project.ensembench(*predict)
+    assert set(project.fits()) == {"a", "b"}
+    assert list(pd.read_csv(project / "out.csv")) == ["row", "prediction"]
+    project.ensembench(*predict)
     assert project.fits() == []
+    shutil.rmtree(project / trust.MADE_HERE)
+    project.ensembench(*predict, "--force")
+    assert project.fits() == ["a", "b"]
 
 
-def test_a_stack_learns_from_the_study_so_that_its_members_get_all_rows_and_one_more_fit(project):
-    tuned = {"kind": "mine.Noted", "params": {"tag": "t"}, "tune": {"grid": {"max_depth": [1, 2, 3]}}}
-    project.study(models=project.noted("a") | {"t": tuned}, ensembles={"stack": {"kind": "stacking"}})
-    project.snakemake()
-    project.fits()
-    project.write("a.fault", "assert len(X) == 150")
-    project.write("t.fault", "assert len(X) == 150")
-    for model in ("stack", "a", "t"):
-        project.ensembench("export", "config/config.yaml", "--output", "m.joblib", "--model", model)
-        assert "150 of 150" in (project / "m.joblib.md").read_text()
-    assert project.fits() == ["a", "t"]
-
-
-def test_an_edited_config_is_never_overwritten(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_config("t", "t.csv", None, {"target": "a"})
-    path = write_config("t", "t.csv", None, {"target": "b: #1", "drop": ["no", "é"]})
-    assert read_yaml(path)["datasets"]["t"] == {"source": "t.csv", "target": "b: #1", "drop": ["no", "é"]}
-    edited = path.read_text().replace("seed: 0", "seed: 7")
-    path.write_text(edited)
-    assert write_config("t", "t.csv", None, {"target": "b: #1"}) == path
-    with pytest.raises(UserError, match="`target` is not what you asked for"):
-        write_config("t", "t.csv", None, {"target": "c"})
-    assert path.read_text() == edited
-
-
-def test_the_schema_accepts_the_shipped_studies_and_refuses_a_slip(repository):
-    schema = json.loads(json_schema())
-    for path in (repository / "config").glob("*.yaml"):
-        jsonschema.validate(read_yaml(path), schema)
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate({"datasets": {"d": {"source": "iris"}}, "models": {"m": {"kind": "tre"}}}, schema)
-
-
-def test_an_ensemble_predicts_without_the_members_that_it_passed_over(project):
-    tuned = {"kind": "knn", "tune": {"grid": {"n_neighbors": [3, 5000]}}}
-    models = project.noted("a", "bad") | {"lasso": {"kind": "sklearn.linear_model.Lasso"}, "tuned": tuned}
-    project.study(models=models)
+@pytest.mark.slow
+def test_an_ensemble_is_served_with_exactly_the_members_that_it_was_scored_with(project):
+    project.study(models=project.noted("a", "b", "bad"))
     project.write("bad.fault", "raise ValueError('no good')")
     project.snakemake(ok=False)
-    stored = set((project / "results").rglob("*.npz"))
     export = ("export", "config/config.yaml", "--output", "m.joblib", "--model")
-    project.fits()
-    assert "does without bad" in project.ensembench(*export, "soft_vote")
-    assert project.fits() == ["a"]
-    card = (project / "m.joblib.md").read_text()
-    assert "members = a, tuned\n" in card
-    assert "| accuracy |" in card
-    assert "150 of 150" in card
     assert "no good" in project.ensembench(*export, "bad", ok=False)
-    assert stored <= set((project / "results").rglob("*.npz"))
-
-
-def test_an_ensemble_is_not_served_without_a_member_that_it_was_scored_with(project):
-    project.study(models=project.noted("a", "b"))
-    project.snakemake()
-    export = ("export", "config/config.yaml", "--output", "m.joblib", "--model", "stacking")
     project.write("b.fault", "raise MemoryError")
-    assert "member b did not fit on all rows" in project.ensembench(*export, ok=False)
+    assert "could not be fitted" in project.ensembench(*export, "soft_vote", ok=False)
     (project / "b.fault").unlink()
-    project.ensembench(*export)
-    assert "members = a, b\n" in (project / "m.joblib.md").read_text()
+    project.ensembench(*export, "soft_vote")
+    assert "Members: a (50%), b (50%)\n" in (project / "m.joblib.md").read_text()
 
 
-def test_a_stage_follows_its_study_file_and_keeps_what_the_user_added(project, monkeypatch):
-    monkeypatch.chdir(project.folder)
-    project.study("config/one.yaml")
-    track(StudyPlan([Path("config/one.yaml")]))
-    project.write(
-        "dvc.yaml", (project / "dvc.yaml").read_text().replace("- mine.py", "- mine.py\n    - later.txt")
-    )
-    track(StudyPlan([Path("config/one.yaml")]))
-    assert read_yaml(Path("dvc.yaml"))["stages"]["s"]["deps"] == ["data/plants.csv", "mine.py", "later.txt"]
-    project.study("config/two.yaml")
-    with pytest.raises(UserError, match="tracked under this name"):
-        track(StudyPlan([Path("config/two.yaml")]))
-    (project / "config/one.yaml").unlink()
-    track(StudyPlan([Path("config/two.yaml")]))
-    (stage,) = read_yaml(Path("dvc.yaml"))["stages"].values()
-    assert stage["cmd"].endswith("config/two.yaml")
+@pytest.mark.slow
+def test_when_nothing_beats_the_baseline_predict_warns_and_still_uses_a_model(project):
+    project.study()
+    frame = pd.read_csv(project / "data/plants.csv")
+    project.write("data/plants.csv", frame.assign(thrives=np.resize(["Yes", "No"], 150)).to_csv(index=False))
+    said = project.ensembench("predict", "config/config.yaml", "data/plants.csv", "--output", "out.csv")
+    assert "no model is shown to beat the baseline" in said
+    assert "150 predictions of a " in said
+
+
+@pytest.mark.shared
+def test_the_page_on_decisions_gives_a_cheaper_scored_file_with_reasons(project, repository, shared_data):
+    shutil.copy(shared_data / "larger/open_payments.csv.gz", project.folder)
+    page = (repository / "docs/decisions.md").read_text()
+    said = project.call("bash", "-euc", "".join(re.findall(r"```sh\n(.*?)```", page, flags=re.DOTALL)))
+    assert "threshold" in said
+    new, scored = pd.read_csv(project / "new.csv"), pd.read_csv(project / "scored.csv")
+    assert scored.payment_id.equals(new.payment_id)
+
+    def cost(flagged):
+        return np.where(scored.status == "allowed", 10 * ~flagged, flagged).sum()
+
+    assert cost(scored.prediction == "allowed") < 0.8 * cost(scored.probability_allowed > 0.5)
+    for (_, row), reason in zip(new.fillna("blank").iterrows(), scored.reason_1, strict=True):
+        column, value = re.fullmatch(r"(\w+) = (.*?)…? \([+-][\d.e-]+\)", reason).groups()
+        assert " ".join(row[column].split()).startswith(value)

@@ -1,11 +1,17 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.base import is_classifier
+from sklearn.compose import make_column_transformer
 from sklearn.inspection import permutation_importance
-from sklearn.metrics import accuracy_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score, fbeta_score, make_scorer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import ensembench
 
@@ -25,9 +31,9 @@ def test_a_frame_gives_tables_predictions_and_a_model(project, monkeypatch):
     )
 
     assert result.leaderboard.equals(ensembench.load("plants").leaderboard)
-    assert result.leaderboard.model[0] == result.winner()
+    assert result.leaderboard.query("recommended").model.tolist() == [result.winner()]
     assert "=<b>" in set(result.findings.column)
-    assert {"baseline", result.winner()} == set(result.comparisons.model_b)
+    assert {"baseline", "tree", "linear"} <= {*result.comparisons.model_a, *result.comparisons.model_b}
     assert result.winner() in result._repr_html_()
 
     predictions = result.predictions("linear")
@@ -55,6 +61,7 @@ def test_a_frame_gives_tables_predictions_and_a_model(project, monkeypatch):
         ensembench.run(frame, target="heigth")
 
 
+@pytest.mark.slow
 def test_a_result_stays_its_own_after_a_later_run_of_the_same_name(project, monkeypatch):
     monkeypatch.chdir(project.folder)
     frame = project.add_table()
@@ -69,3 +76,50 @@ def test_a_result_stays_its_own_after_a_later_run_of_the_same_name(project, monk
         first.model("stump")
     with pytest.raises(ensembench.UserError, match="name of one of its columns"):
         ensembench.run(frame, frame.thrives)
+
+
+def test_a_frame_never_takes_the_place_of_a_users_file(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    project.write("data/frames/sales.parquet", "mine")
+    with pytest.raises(ensembench.UserError, match="another `name`"):
+        ensembench.run(project.add_table(), "thrives", name="sales")
+    assert Path("data/frames/sales.parquet").read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_estimators_and_scorers_are_taken_as_objects_and_fitted_once(project, monkeypatch, capsys):
+    monkeypatch.chdir(project.folder)
+    frame = project.add_table()
+
+    def run(C):
+        class Mine(LogisticRegression):
+            pass
+
+        by_name = make_column_transformer((OneHotEncoder(), ["soil"]), ("passthrough", ["height"]))
+        swept = {"kind": LogisticRegression(), "grid": {"C": [0.01, 1]}}
+        result = ensembench.run(
+            pl.from_pandas(frame),
+            "thrives",
+            models={"mine": make_pipeline(by_name, Mine(C=C)), "swept": swept, "tree": "tree"},
+            metric=make_scorer(fbeta_score, beta=2, pos_label="Yes"),
+            ensembles={},
+            analyses=["importance"],
+            folds=3,
+            repeats=1,
+        )
+        return result, capsys.readouterr().err
+
+    result, _ = run(C=1)
+    assert not result.failures
+    assert len(result.leaderboard) == 5
+    by_split = [
+        fbeta_score(rows.actual, rows.prediction, beta=2, pos_label="Yes")
+        for _, rows in result.predictions("mine").groupby("split")
+    ]
+    assert result.leaderboard.set_index("model")["mean"]["mine"] == pytest.approx(np.mean(by_split))
+    assert " to fit" not in run(C=1)[1]
+    result, said = run(C=2)
+    assert "3 to fit" in said
+    model = pickle.loads(pickle.dumps(result.model("mine")))
+    assert model.estimator_[-1].C == 2
+    assert model.score(frame, frame.thrives) > 0.7

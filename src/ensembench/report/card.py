@@ -70,7 +70,7 @@ def _scores(model: str, evaluation: Evaluation) -> str:
             "These are test scores of the same recipe in the study, where it learnt from fewer rows.\n",
             "| Metric | Mean | 95% interval |\n| --- | ---: | --- |",
             *rows,
-            f"\nThe study's verdict: {markdown(' '.join(evaluation.verdict))}",
+            f"\nThe study's verdict: {markdown(' '.join(evaluation.verdict[: evaluation.brief]))}",
             *(
                 f"\n> **Warning.** {markdown(finding.message)}"
                 for finding in evaluation.findings
