@@ -49,7 +49,10 @@ class Remembering(Ridge):
         return super().fit(X, y)
 
 def neighbours():
-    return make_pipeline(FunctionTransformer(lambda X: X + 1), KNeighborsRegressor())
+    class Local(KNeighborsRegressor):
+        pass
+
+    return make_pipeline(FunctionTransformer(lambda X: X + 1), Local())
 """,
 }
 
@@ -106,6 +109,8 @@ def test_training_rows_are_found_in_a_users_estimator(serve, houses, shop, name,
     model = serve(houses(80).drop(columns="advert"), f"shop.models.{name}")
     assert bool(members_with_rows(model.final)) == holds
     assert bundle(model).has_bytecode == (name == "neighbours")
+    rows = houses(5, 1)
+    np.testing.assert_array_equal(bundle(model).load().predict(rows), model.predict(rows))
 
 
 def test_a_model_survives_copying_and_plain_pickle(vote, houses):

@@ -60,10 +60,9 @@ class _NotingPickler(cloudpickle.Pickler):
         by_value = super().reducer_override(obj)
         if inspect.ismodule(obj):
             self.named.add((obj.__name__, ""))
-        elif by_value is NotImplemented and (inspect.isclass(obj) or inspect.isroutine(obj)):
-            self.named.add(
-                (getattr(obj, "__module__", None) or "builtins", obj.__qualname__.partition(".")[0])
-            )
+        elif by_value is NotImplemented and callable(obj) and hasattr(obj, "__qualname__"):
+            module = getattr(obj, "__module__", None) or "builtins"
+            self.named.add((module, obj.__qualname__.partition(".")[0]))
         elif isinstance(obj, FunctionType):
             self.has_bytecode = True
         return by_value
