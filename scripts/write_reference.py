@@ -15,6 +15,7 @@ from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.ensembles import EnsembleSettings
 from ensembench.config.kinds import ENCODINGS, MODEL_KINDS, ModelKind
 from ensembench.config.models import ModelSettings, Range, TuneSettings
+from ensembench.config.question import Question
 from ensembench.config.schema import json_schema
 from ensembench.config.study import AnalysisSettings, Study
 from ensembench.config.table import SplitSettings
@@ -23,6 +24,7 @@ GENERATED = "<!-- Generated from the code by `make reference`. -->"
 SECTIONS: dict[str, type[BaseModel]] = {
     "The top level": Study,
     "`datasets.NAME`": DatasetSettings,
+    "`datasets.NAME.question`": Question,
     "`split`": SplitSettings,
     "`models.NAME`": ModelSettings,
     "`models.NAME.tune`": TuneSettings,
