@@ -22,13 +22,13 @@ datasets:
     question:
       text: Does bagging help a tree that is grown in full?
       compare: [[bagged_tree, tree]]
-      figures: [surfaces, bias-variance]
+      figures: [surfaces, train-test]
     source: moons
     params: *moons
     split: {repeats: 3, validation: 0}
     models: [tree, bagged_tree]
     ensembles: []
-    analyses: [bias_variance]
+    analyses: []
 
   forest_on_noise:
     description: The noise is raised to 10, far more than the size of the moons.
@@ -45,15 +45,15 @@ datasets:
 
   boosted_svm:
     description: >-
-      Each round multiplies the weight of its mistakes by 1 + the learning rate. The textbook's rate is 0.5,
-      which hardly moves the boundary; a rate of 2 stands beside it.
+      Each round multiplies the weight of its mistakes by 1 + the learning rate. The textbook's SVM (C = 0.05)
+      is too stiff to follow them: its boundary hardly moves, and then it gives up. One with C = 1 chases them.
     question:
-      text: What do five rounds of AdaBoost do to a weak SVM?
+      text: What do five rounds of AdaBoost do to an SVM?
       figures: [rounds]
     source: moons
     params: {n_samples: 500, noise: 0.5, random_state: 56}
     split: *five_folds
-    models: [boosted_svm]
+    models: [stiff_svm, supple_svm]
     ensembles: []
     analyses: []
 
@@ -164,18 +164,20 @@ datasets:
       figures: [scores, error-correlation]
     source: breast_cancer
     metric: brier
+    calibrate: false
     split: &to_combine {repeats: 3, validation: 0.3}
     models: [forest, linear, knn, svm]
     analyses: []
 
   combiners_with_a_bad_member:
-    description: The same, with a fifth member that guesses at random and is always sure.
+    description: The same, with a fifth member that guesses at random and is always sure. Nothing is calibrated, which would hide its harm.
     question:
       text: Which way of combining survives a bad member?
       compare: [[stacking, soft_vote], [median, soft_vote]]
       figures: [weights, scores]
     source: breast_cancer
     metric: brier
+    calibrate: false
     split: *to_combine
     models: [forest, linear, knn, svm, guesser]
     analyses: []
@@ -223,11 +225,14 @@ models:
   forest: {kind: random_forest}
   shallow_forest: {kind: random_forest, params: {n_estimators: 500, max_depth: 3, min_samples_leaf: 8}}
 
-  boosted_svm:
+  stiff_svm:
     kind: adaboost
     base: {kind: svm, params: {C: 0.05}}
-    params: {n_estimators: 5, algorithm: plain}
-    grid: {learning_rate: [0.5, 2]}
+    params: {n_estimators: 5, algorithm: plain, learning_rate: 0.5}
+  supple_svm:
+    kind: adaboost
+    base: {kind: svm, params: {C: 1}}
+    params: {n_estimators: 5, algorithm: plain, learning_rate: 1}
   stumps:
     kind: adaboost
     base: {kind: tree, params: {max_depth: 1}}

@@ -1,7 +1,7 @@
 """The answer to a dataset's `question`, in sentences worked out from its results."""
 
 from ensembench.config.question import Question
-from ensembench.config.wording import number, p_clause, span
+from ensembench.config.wording import number, p_clause
 from ensembench.errors import suggest
 from ensembench.scoring.evaluation import Comparison, Evaluation
 from ensembench.scoring.inference import ALPHA, holm
@@ -30,7 +30,5 @@ def _compared(evaluation: Evaluation, comparison: Comparison, p: float) -> str:
     if p < ALPHA:
         side = "better" if metric.sign * comparison.difference > 0 else "worse"
         claim = f"{first.label} is {side} than {second.label}"
-    return (
-        f"{claim}: {metric.title} {number(first.mean, decimals)} against {number(second.mean, decimals)} "
-        f"(difference {span(comparison.low, comparison.high, decimals, signed=True)}, {p_clause(p)})."
-    )
+    scores = f"{number(first.mean, decimals)} against {number(second.mean, decimals)}"
+    return f"{claim}: {metric.title} {scores} ({p_clause(p)})."

@@ -75,6 +75,8 @@ class Code:
 @dataclass(frozen=True)
 class Heading:
     text: str
+    anchor: str = ""
+    """Set where the navigation leads to it."""
 
 
 @dataclass(frozen=True)

@@ -29,21 +29,28 @@ ROWS_PRICED = 1000
 
 def dataset_blocks(evaluation: Evaluation, figures: Sequence[Figure], alone: bool) -> Iterator[Block]:
     """Among several datasets, all but the recommendation is folded away."""
-    yield Text(tuple(filter(None, [evaluation.description, _outline(evaluation)])), quiet=True)
     said = evaluation.verdict[: lead_length(evaluation)]
-    lead = (Verdict(said[0], said[1:]), *_facts(evaluation), *capped(warnings_of(evaluation)))
+    lead = (
+        Verdict(said[0], said[1:]),
+        *_facts(evaluation),
+        *capped(warnings_of(evaluation)),
+        _outline(evaluation),
+    )
     yield Beside(lead, tuple(_gallery(evaluation, figures, "field")))
     for title, describe in PARTS:
         if blocks := tuple(describe(evaluation, figures)):
             yield from (
-                (Heading(title), *blocks) if alone and describe is not _inside else (Aside(title, blocks),)
+                (Heading(title, describe.__name__.strip("_")), *blocks)
+                if alone and describe is not _inside
+                else (Aside(title, blocks),)
             )
 
 
 def question_blocks(evaluation: Evaluation, figures: Sequence[Figure], question: Question) -> Iterator[Block]:
     yield Heading(question.text)
-    yield Verdict(" ".join(answer(evaluation, question)))
-    yield Text(tuple(filter(None, [evaluation.description, _outline(evaluation)])), quiet=True)
+    first, *others = answer(evaluation, question)
+    yield Verdict(first, tuple(others))
+    yield _outline(evaluation)
     yield from capped(warnings_of(evaluation))
     yield from _gallery(evaluation, figures)
     yield Aside("All models", tuple(_models(evaluation, ())))
@@ -76,7 +83,7 @@ def _spelt(analysis: str) -> str:
     return f"{analysis.replace('_', '-')} analysis"
 
 
-def _outline(evaluation: Evaluation) -> str:
+def _outline(evaluation: Evaluation) -> Text:
     design = evaluation.design
     task = f"{len(evaluation.classes):,} classes" if evaluation.classes else "a number"
     scheme = "a fixed test set" if design.fixed_test else counted(design.splits, "split")
@@ -88,7 +95,7 @@ def _outline(evaluation: Evaluation) -> str:
         "groups kept together" if design.grouped else "",
         "weighted rows" if design.weighted else "",
     ]
-    return " · ".join(filter(None, facts))
+    return Text(tuple(filter(None, [evaluation.description, " · ".join(filter(None, facts))])), quiet=True)
 
 
 def _facts(evaluation: Evaluation) -> Iterator[Block]:
@@ -134,7 +141,7 @@ def _data(evaluation: Evaluation, _figures: Sequence[Figure]) -> Iterator[Block]
     blanks = f"{percent(data.rows_with_blanks / data.rows)} of the rows have" if data.rows_with_blanks else ""
     said = [f"There are {counted(data.rows, 'row')}.", f"{blanks or 'No row has'} a blank cell."]
     if shares := sorted(data.class_shares.items(), key=lambda pair: -pair[1]):
-        named = [f"{label} in {percent(share)}" for label, share in shares]
+        named = [f"“{label}” in {percent(share)}" for label, share in shares]
         said.append(f"The column {target} is {listed(named, MAX_CLASSES_NAMED)}.")
     elif data.target_quantiles:
         lowest, low, _, high, highest = map(number, data.target_quantiles)

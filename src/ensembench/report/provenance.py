@@ -24,10 +24,10 @@ class Provenance:
 
 def describe_provenance(provenance: Provenance) -> Iterator[Block]:
     if provenance.command:
-        yield Text(
-            ("To make this report again, save the study below under the name in this command, and run:",)
-        )
+        yield Text(("This report was made by:",))
         yield Code(provenance.command, "sh")
+    again = "To make it again, save the study below as study.yaml, put its data where it says, and run "
+    yield Text((f"{again}`ensembench run study.yaml`.",))
     yield Aside("The study, with its defaults filled in", (Code(provenance.config.rstrip(), "yaml"),))
     versions = ", ".join(f"{library} {version}" for library, version in sorted(provenance.versions.items()))
     facts = [

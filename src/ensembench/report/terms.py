@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ensembench.report.blocks import Block, Code, Section, Terms
+from ensembench.report.blocks import Aside, Beside, Block, Code, Section, Terms
 from ensembench.report.figure import Figure
 
 TERMS = {
@@ -31,6 +31,10 @@ TERMS = {
         "greedy",
         "a weighted mean of models, built by adding whichever one helps most, again and again.",
     ),
+    "shareable_stack": (
+        "shareable_stack",
+        "a stack of only the models that keep no training rows, so it is safe to hand on.",
+    ),
     "soft_vote": ("soft_vote", "the plain mean of the models' predictions."),
     "hard_vote": ("hard_vote", "the label that most models predict."),
     "stacking|stack|blender": (
@@ -49,13 +53,21 @@ PATTERN = re.compile("|".join(rf"(?<![\w-])({pattern})(?![\w-])" for pattern in 
 def with_terms(sections: Sequence[Section]) -> list[Section]:
     meanings, explained = list(TERMS.values()), set[int | None]()
 
+    def new_in(block: Block) -> Iterator[Terms]:
+        met = dict.fromkeys(found.lastindex for text in _texts(block) for found in PATTERN.finditer(text))
+        if new := [number for number in met if number and number not in explained]:
+            explained.update(new)
+            yield Terms(tuple(meanings[number - 1] for number in new))
+
     def explaining(blocks: Sequence[Block]) -> Iterator[Block]:
         for block in blocks:
-            yield block
-            met = dict.fromkeys(found.lastindex for text in _texts(block) for found in PATTERN.finditer(text))
-            if new := [number for number in met if number and number not in explained]:
-                explained.update(new)
-                yield Terms(tuple(meanings[number - 1] for number in new))
+            match block:
+                case Aside():
+                    yield dataclasses.replace(block, blocks=tuple(explaining(block.blocks)))
+                case Beside():
+                    yield Beside((*block.left, *new_in(block)), block.right)
+                case _:
+                    yield from (block, *new_in(block))
 
     return [dataclasses.replace(section, blocks=tuple(explaining(section.blocks))) for section in sections]
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure as Sheet
 
 from ensembench.config.base import BASELINE
-from ensembench.config.wording import listed, number, percent
+from ensembench.config.wording import capitalised, listed, number, percent
 from ensembench.data.table import RANDOM
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
@@ -97,9 +97,10 @@ def _importance_finding(evaluation: Evaluation, result: Importance) -> str:
     losses = result.permutation.mean(axis=0)
 
     def cost(column: int) -> str:
-        return f"shuffling {result.columns[column]} costs {number(losses[column])}"
+        loss = f"{number(losses[column])} in {evaluation.ranking.title}" if losses[column] > 0 else "nothing"
+        return f"shuffling {result.columns[column]} costs {loss}"
 
-    finding = f"In {evaluation.ranking.title}, {cost(int(losses.argmax()))}, the most of any column."
+    finding = f"{capitalised(cost(int(losses.argmax())))}, the most of any column."
     if result.impurity is None:
         return finding
     if RANDOM in result.columns:
@@ -107,7 +108,7 @@ def _importance_finding(evaluation: Evaluation, result: Importance) -> str:
         return (
             f"The column of random numbers gets {percent(result.impurity[column])} of the impurity decrease, "
             f"which is place {_places(result.impurity)[column] + 1} of {len(losses)}. "
-            f"Yet {cost(column)} in {evaluation.ranking.title}, while {cost(int(losses.argmax()))}."
+            f"Yet {cost(column)}, while {cost(int(losses.argmax()))}."
         )
     idle = (losses <= 2 * result.permutation.std(axis=0)) & (result.impurity >= 0.03)
     if shown := sorted(np.flatnonzero(idle), key=lambda column: losses[column])[:MAX_IN_CAPTION]:

@@ -45,9 +45,7 @@ def growth(evaluation: Evaluation) -> Iterator[Chart]:
 def stopping(evaluation: Evaluation) -> Iterator[Chart]:
     if not (curves := evaluation.stopping[:MAX_PANELS]):
         return
-    kept = [
-        f"{curve.model} kept {curve.best:,} of the {curve.steps[-1]:,} rounds that it ran" for curve in curves
-    ]
+    kept = [f"{curve.model} kept {curve.best:,} of {curve.steps[-1]:,} rounds" for curve in curves]
     finding = f"On the first split {listed(kept[:MAX_IN_CAPTION])}."
     caption = (
         "Each model's own loss, on training rows that it held back to decide when to stop. The axis is cut "

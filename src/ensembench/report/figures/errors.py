@@ -37,7 +37,7 @@ def confusion(evaluation: Evaluation) -> Iterator[Chart]:
     if errors.any():
         actual, called = np.unravel_index(errors.argmax(), errors.shape)
         finding = (
-            f"The commonest mistake is to take {matrix.rows[actual]} for {matrix.rows[called]}, "
+            f"The commonest mistake is to take “{matrix.rows[actual]}” for “{matrix.rows[called]}”, "
             f"as it does for {percent(errors[actual, called] / matrix.values[actual].sum())} of them."
         )
     what = "The weights of " * evaluation.design.weighted + _rows_shown(evaluation)
@@ -63,7 +63,7 @@ def precision_recall(evaluation: Evaluation) -> Iterator[Chart]:
     half = [float(own.y[own.x >= 0.5].max()) for own in curves]
     hardest = int(np.argmin(half))
     finding = (
-        f"To find half of the rows of {curves[hardest].label}{', the hardest class' * (len(curves) > 1)}, "
+        f"To find half of the “{curves[hardest].label}” rows{', the hardest class' * (len(curves) > 1)}, "
         f"it flags rows of which {percent(half[hardest])} are right."
     )
     caption = "Each point of a curve is a threshold." + " The dot is the one in use." * bool(
@@ -80,7 +80,7 @@ def roc(evaluation: Evaluation) -> Iterator[Chart]:
     hardest = int(np.argmin(found))
     finding = (
         f"Where it wrongly flags {FALSE_ALARMS:.0%} of the other rows, it finds {percent(found[hardest])} "
-        f"of those of {curves[hardest].label}{', the hardest class' * (len(curves) > 1)}."
+        f"of the “{curves[hardest].label}” rows{', the hardest class' * (len(curves) > 1)}."
     )
     caption = "Only the top left corner is shown." if _hug_the_corner(curves) else "The diagonal is guessing."
     yield Chart("roc", "ROC curve", caption, partial(_roc, evaluation, curves), finding)
@@ -91,7 +91,7 @@ def calibration(evaluation: Evaluation) -> Iterator[Chart]:
         return
     positive = evaluation.ranking.positive
     which = (
-        evaluation.classes[positive]
+        f"“{evaluation.classes[positive]}”"
         if positive is not None and len(evaluation.classes) == 2
         else "the predicted class"
     )

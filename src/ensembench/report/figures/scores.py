@@ -20,6 +20,9 @@ from ensembench.scoring.evaluation import Evaluation, ScoredModel
 from ensembench.store.arrays import Array
 
 STANDING_ROOM = 44
+FEW_MODELS = 2
+FAR_BEHIND = 5
+"""Times the middle model's distance from the best, or the width of the best's interval."""
 SHORTEST_SECONDS = 1e-4
 
 
@@ -29,7 +32,7 @@ def axis_title(evaluation: Evaluation) -> str:
 
 
 def scores(evaluation: Evaluation) -> Iterator[Chart]:
-    if not (shown := _on_scale(evaluation)):
+    if not (shown := evaluation.ranked[: layout.MAX_ROWS]):
         return
     rivals = [scored for scored in evaluation.ranked[1:] if scored.standing != "worse"]
     finding = f"{evaluation.ranked[0].label} has the best score"
@@ -38,7 +41,7 @@ def scores(evaluation: Evaluation) -> Iterator[Chart]:
         "Each line is a 95% interval. Two can overlap where a comparison on the same rows still finds a "
         f"difference.{' The shaded row is the one to use.' * bool(evaluation.winner)}"
     )
-    caption += _off_scale(evaluation, shown)
+    caption += _best_only(evaluation)
     yield Chart("scores", "How the models stand", caption, partial(_scores, evaluation, shown), finding)
 
 
@@ -103,31 +106,14 @@ def pareto_front(costs: Array, merits: Array) -> list[int]:
     return front
 
 
-def _on_scale(evaluation: Evaluation, most: int | None = layout.MAX_ROWS) -> list[ScoredModel]:
-    """Leaves out a baseline, or a model far behind it, that would squeeze the rest into a corner."""
-    ranked, sign = list(evaluation.ranked[:most]), evaluation.ranking.sign
-    baseline = next((scored for scored in ranked if scored.name == BASELINE), None)
-    if baseline is None or len(ranked) < 3:
+def _on_scale(evaluation: Evaluation) -> list[ScoredModel]:
+    """The best models, without any so far behind that it would squeeze the rest into a corner."""
+    ranked = list(evaluation.ranked[: layout.MAX_ROWS])
+    if len(ranked) <= FEW_MODELS:
         return ranked
-    best = ranked[0]
-    room = 3 * max(abs(best.mean - baseline.mean), np.nan_to_num(best.high - best.low))
-    ranked = [scored for scored in ranked if sign * (baseline.mean - scored.mean) <= room]
-    others = [scored for scored in ranked if scored is not baseline]
-    if len(others) < 2 or ranked[-1] is not baseline:
-        return ranked
-    ends = [value for scored in others for value in (scored.low, scored.mean, scored.high)]
-    low, high = np.nanmin(ends), np.nanmax(ends)
-    return others if max(low - baseline.mean, baseline.mean - high) > (high - low) / 2 > 0 else ranked
-
-
-def _off_scale(evaluation: Evaluation, shown: Sequence[ScoredModel]) -> str:
-    names = {scored.name for scored in shown}
-    off = [
-        f"{s.name} ({number(s.mean, evaluation.decimals)})"
-        for s in evaluation.ranked[: layout.MAX_ROWS]
-        if s.name not in names
-    ]
-    return (f" Off the scale: {listed(off)}." if off else "") + _best_only(evaluation)
+    best, middle = ranked[0], ranked[len(ranked) // 2]
+    room = FAR_BEHIND * max(abs(best.mean - middle.mean), np.nan_to_num(best.high - best.low))
+    return [scored for scored in ranked if not abs(best.mean - scored.mean) > room > 0]
 
 
 def _best_only(evaluation: Evaluation) -> str:
@@ -138,19 +124,28 @@ def _scores(evaluation: Evaluation, shown: Sequence[ScoredModel]) -> Sheet:
     sheet, (axes,) = layout.row_panels(
         [scored.label for scored in shown], [axis_title(evaluation)], layout.family_keys(shown), STANDING_ROOM
     )
-    rows = np.arange(len(shown))
-    low, mean, high = np.array([(s.low, s.mean, s.high) for s in shown]).T
+    near = _on_scale(evaluation)
+    rows = np.arange(len(near))
+    low, mean, high = np.array([(s.low, s.mean, s.high) for s in near]).T
     axes.axvline(mean[0], color=MUTED, linewidth=0.6, linestyle=DASHED)
     for family in FAMILIES:
-        if any(own := [family_of(scored) == family for scored in shown]):
+        if any(own := [family_of(scored) == family for scored in near]):
             marks.segments(axes, low[own], rows[own], high[own], rows[own], color=family.colour)
-    marks.mark_models(axes, shown, mean, rows)
+    marks.mark_models(axes, near, mean, rows)
     axes.set_xlim(marks.padded([*low, *mean, *high], 0.04))
     step = axes.bbox.height / len(shown)
     for row, scored in enumerate(shown):
         level = axes.bbox.y1 - (row + 0.5) * step
         colour = {"best": BLUE, "as_good": BLUE, "worse": MUTED}.get(str(scored.standing), INK)
         lettering.write(sheet, axes.bbox.x1 + 8, level, standing_word(scored), size=SMALL, color=colour)
+        if row >= len(near):
+            score = number(scored.mean, evaluation.decimals)
+            edge = (
+                (axes.bbox.x0 + 2, f"← {score}", "left")
+                if evaluation.ranking.sign > 0
+                else (axes.bbox.x1, f"{score} →", "right")
+            )
+            lettering.write(sheet, edge[0], level, edge[1], size=SMALL, color=MUTED, ha=edge[2])
         if scored.name == evaluation.winner:
             marks.highlight(sheet, level, step)
     return sheet

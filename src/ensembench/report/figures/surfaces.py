@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -67,12 +68,18 @@ def _change(evaluation: Evaluation, surface: Surface) -> str:
             return ""
         errors = listed([number(error) for error in curve.held_out])
         return f"Round by round, the first split's test {curve.measure} is {errors}."
-    moved = 0.0 if surface.steps is None else np.mean(surface.steps[0] != surface.steps[-1])
-    finding = f"The last round's learner differs from the first on {percent(float(moved))} of the picture"
+    steps = [] if surface.steps is None else list(surface.steps)
+    moved = [percent(float(np.mean(before != after))) for before, after in pairwise(steps)]
+    if not moved:
+        return ""
+    finding = (
+        f"From round to round, the learners of {surface.model} differ on {listed(moved)} of the picture."
+    )
     if surface.row_weights is None:
-        return f"{finding}."
+        return finding
     last = surface.row_weights[-1]
-    return f"{finding}, and its heaviest row weighs {number(last.max() / last.min(), 1)} times the lightest."
+    ratio = number(last.max() / last.min(), 1)
+    return f"{finding} By the last, the heaviest row weighs {ratio} times the lightest."
 
 
 def _directions(evaluation: Evaluation, land: Landscape) -> str:
