@@ -28,6 +28,8 @@ from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.ensembles import EnsembleSettings, make_ensemble_recipe, tuned_recipe
 from ensembench.config.metrics import Metric
 from ensembench.ensembles.combine import run_ensemble
+from ensembench.ensembles.custom import check_combiners
+from ensembench.errors import SettingError
 from ensembench.store.outcomes import Outcome, Prediction
 
 MEMBERS = {
@@ -384,6 +386,19 @@ def test_a_users_combiner_is_checked(classes, answer, reason):
         classes.combine(kind, params={"answer": answer})
     with pytest.raises(ValueError, match="sum to 1"):
         classes.combine(kind, params={"answer": [5.0] * len(classes.table.classes)})
+
+
+@pytest.mark.parametrize(
+    ("kind", "params", "message"),
+    [
+        (f"{__name__}.Anwsering", {}, "mine.kind: .* Did you mean 'Answering'"),
+        ("numpy.mean", {}, "mine.kind: .* `fit` and `predict`"),
+        (f"{__name__}.Answering", {"anwser": 1}, "mine.params: .* 'anwser'"),
+    ],
+)
+def test_a_combiner_that_cannot_be_built_is_refused_by_name(kind, params, message):
+    with pytest.raises(SettingError, match=message):
+        check_combiners({"mine": EnsembleSettings(kind=kind, params=params)})
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)

@@ -1,5 +1,6 @@
 """A combiner that is a class with `fit` and `predict`, as a user's own is. See docs/ensembles.md."""
 
+import copy
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.ensembles import EnsembleSettings
 from ensembench.data.table import Columns
 from ensembench.ensembles.combiner import MemberPredictions, as_prediction, output_of
+from ensembench.errors import SettingError
+from ensembench.models.check import imported
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
@@ -37,12 +42,28 @@ class CustomCombiner:
         return as_prediction(given)
 
 
+def check_combiners(ensembles: Mapping[str, EnsembleSettings]) -> None:
+    """Refuse, before anything is fitted, a combiner that cannot be imported or built."""
+    for name, settings in ensembles.items():
+        if (kind := settings.kind) in ENSEMBLE_KINDS:
+            continue
+        combiner = imported(place := f"ensembles.{name}.kind", kind)
+        predicts = hasattr(combiner, "predict") or hasattr(combiner, "predict_proba")
+        if not (isinstance(combiner, type) and hasattr(combiner, "fit") and predicts):
+            raise SettingError(place, f"{kind} is not a combiner: a class with `fit` and `predict` methods.")
+        try:
+            _built(combiner, settings.params, 0)
+        except (TypeError, ValueError) as error:
+            raise SettingError(f"ensembles.{name}.params", f"{kind} refuses them: {error}.") from None
+
+
+def _built(combiner: type, params: Mapping[str, Any], seed: int) -> Any:
+    seeded = {"random_state": seed} if "random_state" in inspect.signature(combiner).parameters else {}
+    return combiner(**seeded | copy.deepcopy(dict(params)))
+
+
 def fit_custom(combiner: type, members: MemberPredictions, params: Mapping[str, Any]) -> CustomCombiner:
-    held = members.held
-    seeded = (
-        {"random_state": members.seed} if "random_state" in inspect.signature(combiner).parameters else {}
-    )
-    estimator = combiner(**seeded | dict(params))
+    held, estimator = members.held, _built(combiner, params, members.seed)
     is_weighted = (
         held.given_weights is not None and "sample_weight" in inspect.signature(estimator.fit).parameters
     )
