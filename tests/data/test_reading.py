@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tracemalloc
 import zipfile
+from csv import reader as csv_rows
 from decimal import Decimal
 
 import numpy as np
@@ -18,6 +19,7 @@ from ensembench.config.table import TableSettings
 from ensembench.data import limits
 from ensembench.data.prepare import Prepared, column_names, prepare
 from ensembench.data.reading import delimited
+from ensembench.data.reading.stream import ReadOptions
 from ensembench.data.schema import to_values
 from ensembench.errors import SettingError
 from ensembench.store import archive
@@ -420,3 +422,22 @@ def test_what_is_past_a_limit_is_refused_in_little_memory(refusal, make, limit):
         assert tracemalloc.get_traced_memory()[1] < 150e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ragged_and_quoted_rows_are_read_as_pythons_parser_reads_them(save, monkeypatch, seed):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
+    rng = np.random.default_rng(seed)
+    cells = np.array(["", "7", "x y", '5" pipe', '"a,b"', '"two\n\nlines"', '"say ""hi"""', "é"])
+    lines = [",".join(rng.choice(cells, rng.choice([0, 1, 2, 3, 3, 3]))) for _ in range(4000)]
+    text = "\n".join(["a,b,c", *lines, "1,2,3"])
+    batches = list(
+        delimited.read(save(text), "utf-8", ReadOptions(("a", "b", "c"), keeps_every_record=True)).batches
+    )
+    rows = [
+        row
+        for batch in batches
+        for row in zip(*(own.fill_null("").to_pylist() for own in batch), strict=True)
+    ]
+    assert len(batches) > 2
+    assert rows == [(*row, "", "")[:3] for row in csv_rows(io.StringIO(text)) if row][1:]

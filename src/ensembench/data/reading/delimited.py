@@ -20,6 +20,8 @@ from ensembench.errors import UserError
 SEPARATORS = ",;\t|"
 HEAD_CHARACTERS = 1 << 20
 BLOCK_CHARACTERS = 2 << 20
+MOST_EXTENSIONS = 20
+"""One brings a block to the end of a quoted cell, unless stray quotes, as in 5" pipe, mislead the count."""
 _END = "\x03"
 """Fills a row after each block. If that row does not come back, the block ended within quotes."""
 
@@ -79,27 +81,44 @@ def _batches(
 ) -> Iterator[Batch]:
     """Arrow gets a block at a time: its own streaming reader aborts the process if Python exits early."""
     size = max(BLOCK_CHARACTERS, 4096 * width)
-    mark, characters = re.escape(separator), 0
+    characters = 0
     with open_text(path, encoding) as file:
         lines = lines_of(file)
         for _ in range(lines_before):
             next(lines)
-        block = ""
-        while more := file.read(size):
-            block += more + next(lines, "")
-            limits.check_bytes(characters := characters + len(more))
-            if is_padded:  # Arrow would keep the quotes of a cell that has a space before them.
-                block = re.sub(r"(?m)^ +| +(?= |$)" if separator == " " else f'(?<={mark}) +(?=")', "", block)
-            if (batch := _parse(block, separator, width, lines_before)) is not None:
-                yield batch
-                lines_before, block = lines_before + block.count("\n"), ""
-            elif len(block) > size + limits.LONGEST_LINE_BYTES:
-                break
-        if block:
-            ends = [0, *_head(block.rstrip().split("\n"), separator)[0]]
-            raise UserError(
-                f'the quote (") that opens on line {lines_before + ends[-2] + 1:,} is never closed.'
-            )
+        while block := file.read(size):
+            block += next(lines, "")
+            limits.check_bytes(characters := characters + len(block))
+            for _ in range(MOST_EXTENSIONS):
+                block = _unpadded(block, separator) if is_padded else block
+                batch = _parse(block, separator, width, lines_before)
+                if batch is not None or not (rest := _rest_of_quote(lines)):
+                    break
+                block += rest
+            if batch is None:
+                ends = [0, *_head(block.rstrip().split("\n"), separator)[0]]
+                line = lines_before + ends[-2] + 1
+                raise UserError(f'the quote (") that opens on line {line:,} is never closed.')
+            yield batch
+            lines_before += block.count("\n")
+
+
+def _unpadded(block: str, separator: str) -> str:
+    """Arrow would keep the quotes of a cell that has a space before them."""
+    padding = r"(?m)^ +| +(?= |$)" if separator == " " else f'(?<={re.escape(separator)}) +(?=")'
+    return re.sub(padding, "", block)
+
+
+def _rest_of_quote(lines: Iterator[str]) -> str:
+    """The lines up to one that closes an open quote. Empty if none does within the limit."""
+    rest, quotes, size = [], 0, 0
+    for line in lines:
+        rest.append(line)
+        if (quotes := quotes + line.count('"')) % 2:
+            return "".join(rest)
+        if (size := size + len(line)) > limits.LONGEST_LINE_BYTES:
+            break
+    return ""
 
 
 def _parse(block: str, separator: str, width: int, lines_before: int) -> Batch | None:
