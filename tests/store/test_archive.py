@@ -30,7 +30,7 @@ def test_damage_anywhere_is_noticed_or_harmless(tmp_path, where, cuts):
     position = int(where * len(content))
     content[position] ^= 0xFF
     path.write_bytes(content[:position] if cuts else content)
-    assert not (cuts and archive.exists(str(path)))
+    assert not (cuts and archive.is_intact(path))
     try:
         loaded = archive.load(path, Outcome)
     except archive.DamagedError:

@@ -39,9 +39,9 @@ def _findings(plan: StudyPlan) -> Iterator[str]:
     for name, dataset in plan.datasets.items():
         if not (dataset.figures and dataset.evaluation.exists()):
             findings = sorted(dataset.manifest.findings, key=lambda finding: not finding[0])
-            shown = max(FINDINGS_SHOWN, sum(serious for serious, _ in findings))
+            shown = max(FINDINGS_SHOWN * (len(plan.datasets) == 1), sum(serious for serious, _ in findings))
             yield from (f"{'! ' * serious}{name}: {message}" for serious, message in findings[:shown])
-            if len(findings) > shown:
+            if len(findings) > shown and len(plan.datasets) == 1:
                 yield f"{name}: {len(findings) - shown} more findings will be in findings.csv."
 
 
@@ -54,14 +54,13 @@ def _reasons(
 ) -> Iterator[str]:
     """A line for each reason, found by comparing with what the last report was made from."""
     failed_folders = {path.rpartition("/")[0] for path in failed}
-    missing: dict[str, list[str]] = defaultdict(list)
-    for job, paths in fits.items():
-        missing[job.folder] += paths
+    missing = {job.path: paths for job, paths in fits.items()}
     by_reason: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for name, dataset in plan.datasets.items():
         before = last.datasets[name].models if last and name in last.datasets else {}
         for model in dataset.models.values():
-            for path in missing.pop(model.folder, ()):
+            own_jobs = dataset.jobs_of([model]) if model.splits else []
+            for path in (path for job in own_jobs for path in missing.pop(job.path, ())):
                 reason = _purpose(Path(path).name, len(dataset.manifest.splits), is_first)
                 reason = reason or _change(before.get(model.name), model)
                 by_reason["failed last time" if model.folder in failed_folders else reason].append(

@@ -72,7 +72,7 @@ class DatasetPlan:
         self.jobs: dict[str, Job] = {}
         self.awaited: list[Job] = []
         self.awaited_sources: list[str] = []
-        self.is_prepared = False
+        self.is_prepared = self.shares_table = False
         self.unusable: str | None = None
         self.models: Models = {}
         self.figures: list[Job] = []
@@ -179,7 +179,7 @@ class DatasetPlan:
             lineup.ensembles(self.models)  # Their faults are to be told before anything is fitted.
             imported = [model for model in self.models.values() if model.source]
             self._run_on([model.name for model in imported], splits)
-            self._await(self._jobs_of(imported))
+            self._await(self.jobs_of(imported))
             stopped = self._screen() if allotted is None else []
             self.models = self._keyed(lineup.ensembles(self.models, stopped), self.models)
             for name, model in self.models.items():
@@ -310,7 +310,7 @@ class DatasetPlan:
             {},
             f"{model.name} on {self.name}",
             self._code_of(model),
-            (*self._table_jobs, *self._jobs_of(members)),
+            (*self._table_jobs, *self.jobs_of(members)),
             failure=Outcome,
             seconds=model.estimated_seconds,
             megabytes=jobs.prediction_megabytes(self.manifest, len(members)),
@@ -333,7 +333,8 @@ class DatasetPlan:
             source, place = str(model.source), self._study.place_of(model.name)
             template = replace(template, sources=(source,), place=place, failure=None)
             given = partial(steps.Import, source=Path(source), dataset=self.name, count=len(self._own_splits))
-        size = jobs.splits_per_job(model.estimated_seconds)
+        # Datasets with one table share results, and no two jobs may make the same one.
+        size = 1 if self.shares_table else jobs.splits_per_job(model.estimated_seconds)
         for start in range(0, len(splits), size):
             yield replace(
                 template, arguments={split.file: given(split) for split in splits[start : start + size]}
@@ -519,7 +520,7 @@ class DatasetPlan:
             {ONLY_FILE: steps.Finalise(stored, name, recipes, seed)},
             f"{name} on all of {self.name}",
             code,
-            (*self._table_jobs, *self._jobs_of(models.values())),
+            (*self._table_jobs, *self.jobs_of(models.values())),
             failure=Pickled,
             seconds=sum(recipe.seconds(manifest.shape) for recipe in fitted) / threads,
             megabytes=jobs.final_megabytes(fitted, manifest),
@@ -552,13 +553,13 @@ class DatasetPlan:
         **details: Any,
     ) -> Job:
         """A job with one result, which reads the table and all that is stored of `models`."""
-        needs = (*self._table_jobs, *self._jobs_of(models), *earlier)
+        needs = (*self._table_jobs, *self.jobs_of(models), *earlier)
         details = {"label": self.name} | details
         return self._add(
             Job(step, self._folder(step, key), {ONLY_FILE: given}, code=code, needs=needs, **details)
         )
 
-    def _jobs_of(self, models: Iterable[StoredModel]) -> list[Job]:
+    def jobs_of(self, models: Iterable[StoredModel]) -> list[Job]:
         return [
             job for folder in dict.fromkeys(own.folder for own in models) for job in self._by_folder[folder]
         ]

@@ -12,7 +12,7 @@ from ensembench.config.ensembles import (
     tuned_recipe,
 )
 from ensembench.config.kinds import model_kind
-from ensembench.config.lineup import default_models
+from ensembench.config.lineup import default_models, portfolio
 from ensembench.config.metrics import choose_metric
 from ensembench.config.models import ModelSettings
 from ensembench.config.named_params import with_positions
@@ -69,7 +69,7 @@ class Lineup:
         """What a budget may be spent on: the study's own models, and then the portfolio."""
         if self._study.models is not None or self._dataset.models is not None:
             return self.own | self.defaults
-        ranked = self.defaults
+        ranked = portfolio(self._shape, self._out_of_fold, catboost=True) | self.defaults
         return self.own | {name: settings for name, settings in ranked.items() if name not in self.own}
 
     def models(self, settings: Mapping[str, ModelSettings]) -> Models:

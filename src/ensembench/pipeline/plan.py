@@ -1,5 +1,6 @@
 """All of a study's jobs. A plan is a function of the study, the code and what is stored."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -67,6 +68,9 @@ class StudyPlan:
             raise UserError(f"{config}: {error}") from None
 
     def _plan_models(self) -> None:
+        tables = Counter(plan.manifest.table for plan in self.datasets.values())
+        for plan in self.datasets.values():
+            plan.shares_table = tables[plan.manifest.table] > 1
         allotment: Mapping[str, Sequence[str]] = {}
         if self.study.budget:
             choices = {
@@ -210,6 +214,8 @@ class StudyPlan:
         given |= study.model_dump(mode="json", exclude_unset=True)
         for plan in plans:
             split, shape = study.split_for(study.datasets[plan.name]), plan.manifest.shape
+            if study.budget:  # Without one, the contenders might get more repeats.
+                split = split.model_copy(update={"repeats": split.repeats or plan.manifest.repeats})
             unused = {"folds"} if split.test is not None else set()
             given["datasets"][plan.name] |= {
                 "task": shape.task,

@@ -99,6 +99,7 @@ class Manifest:
     """A digest of the columns' names and of the levels, for what depends on them."""
     splits: tuple[str, ...]
     """A digest of each split's rows and seed."""
+    repeats: int
     spare_repeats: tuple[tuple[str, ...], ...]
     """Likewise for each further repeat that the contenders may get."""
     unseen_splits: tuple[str, ...]
@@ -133,6 +134,7 @@ def split(given: Division, threads: int) -> dict[str, Any]:
         table=digest(_content(*arrays), table.levels, texts, len(table.classes), table.fixed_test_rows),
         spelling=digest(table.features, table.classes),
         splits=tuple(map(_split_digest, splits)),
+        repeats=repeats,
         spare_repeats=tuple(
             tuple(_split_digest(own) for own in every if own.repeat == repeat)
             for repeat in range(repeats, every[-1].repeat + 1)

@@ -98,13 +98,14 @@ class Fingerprints:
 
     def _make(self, step: str, paths: tuple[str, ...], unused: frozenset[str]) -> Fingerprint:
         ours = [path for path in paths if path.startswith("ensembench.")]
-        reach = _Reach(self._module, unused)
-        reach.follow([step, *ours])
         found = {
             path: user_code.follow(path) for path in paths if path not in ours or user_code.is_object(path)
         }
         files = tuple(dict.fromkeys(file for own, _ in found.values() for file in own))
-        libraries = reach.libraries.union(*(used for _, used in found.values()))
+        libraries = set[str]().union(*(used for _, used in found.values()))
+        reach = _Reach(self._module, unused - libraries)
+        reach.follow([step, *ours])
+        libraries |= reach.libraries
         libraries |= {under for library in libraries for under in BUILT_ON.get(library, ())}
         libraries -= {*PLUMBING, *sys.stdlib_module_names, "ensembench"}
         sources = [self.user_file(file) for file in files]

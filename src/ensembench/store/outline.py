@@ -153,14 +153,13 @@ class _Reader(_Syntax):
                 piece.attributes.append(attribute)
             case ast.Constant(value=str(text)) if not self._is_comparing and " " not in text:
                 piece.texts.append(text)
-            case ast.Compare() | ast.Subscript(value=ast.Name(id="Literal")) if not self._is_comparing:
-                with self._comparing():
-                    return super().plain(node)
-            case ast.Call() | ast.Subscript() if self._is_comparing and not _is_literal(node):
-                with self._comparing(False):
-                    return super().plain(node)
-            case ast.If(test=ast.Compare(ops=[ast.Eq() | ast.In()], comparators=[right])) if _texts(right):
-                self._add(node.body, _texts(right))
+            case ast.Compare() | ast.Call() | ast.Subscript() if _only_compares(node) != self._is_comparing:
+                self._is_comparing = not self._is_comparing
+                content = super().plain(node)
+                self._is_comparing = not self._is_comparing
+                return content
+            case ast.If() if texts := _required_by(node.test):
+                self._add(node.body, texts)
                 return ["If", self.plain(node.test), self.plain(node.orelse)]
             case ast.Match():
                 return ["Match", self.plain(node.subject), self._without_cases(node.cases)]
@@ -214,13 +213,6 @@ class _Reader(_Syntax):
         decorated = any("dataclass" in ast.unparse(own) for own in node.decorator_list)
         return (decorated and not node.bases) or self._module.startswith("ensembench.config.")
 
-    @contextlib.contextmanager
-    def _comparing(self, is_comparing: bool = True) -> Any:
-        """A text that is only compared with selects no case."""
-        self._is_comparing = is_comparing
-        yield
-        self._is_comparing = not is_comparing
-
 
 def _locals_of(scope: ast.AST) -> set[str]:
     """Names that hide the module's own. Those that a default or a loop's source also reads do not count."""
@@ -247,8 +239,22 @@ def _locals_of(scope: ast.AST) -> set[str]:
     return bound - outer
 
 
-def _is_literal(node: ast.AST) -> bool:
-    return isinstance(node, ast.Subscript) and ast.unparse(node.value) == "Literal"
+def _only_compares(node: ast.AST) -> bool:
+    """A text that is only compared with selects no case."""
+    match node:
+        case ast.Compare() | ast.Subscript(value=ast.Name(id="Literal")):
+            return True
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("startswith", "endswith")
+
+
+def _required_by(test: ast.expr) -> list[str]:
+    """The texts of which a condition needs one, where it has the form `x == "a"` or `x in ("a", "b")`."""
+    match test:
+        case ast.Compare(ops=[ast.Eq() | ast.In()], comparators=[right]):
+            return _texts(right)
+        case ast.BoolOp(op=ast.And(), values=parts):
+            return next(filter(None, map(_required_by, parts)), [])
+    return []
 
 
 def _imported(node: ast.stmt) -> dict[str, str]:
