@@ -23,6 +23,7 @@ PEERS = {
     "autogluon": ["autogluon.tabular[lightgbm,catboost]", "xgboost-cpu"],
     "autogluon_torch": ["autogluon.tabular[lightgbm,catboost]", "xgboost-cpu", "torch==2.13.0"],
     "intelex": ["scikit-learn-intelex"],
+    "release": [f"git+{HERE.parent.as_uri()}@c43b475"],
 }
 
 
@@ -91,12 +92,12 @@ def means(folder: Path, metric: str) -> pd.Series:
 
 def run_peer(environment: str | None, script: str, folder: Path, *arguments: object) -> tuple[Usage, Any]:
     """A script under peers/ leaves its scores in scores.json."""
-    python = sys.executable if environment is None else _installed(environment)
+    python = sys.executable if environment is None else installed(environment)
     usage = measure([python, HERE / "peers" / script, *arguments], folder)
     return usage, json.loads((folder / "scores.json").read_text())
 
 
-def _installed(peer: str) -> Path:
+def installed(peer: str) -> Path:
     python = WORK / "envs" / peer / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)

@@ -12,6 +12,7 @@ import pandas as pd
 from harness import CORES, HERE, SHARED, fresh_folder, snakemake
 
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.ensembles import SHAREABLE_STACK
 from ensembench.config.load import read_yaml
 
 
@@ -22,13 +23,6 @@ def with_default_line_up(name: str, target: str) -> dict[str, Any]:
 STUDIES = {
     "default": read_yaml(HERE.parent / "config/config.yaml"),
     "adult": with_default_line_up("adult", "income"),
-    "letters": with_default_line_up("LetterRecognition", "lettr"),
-    "letters_once": with_default_line_up("LetterRecognition", "lettr")
-    | {"split": {"test": 0.1, "validation": "out_of_fold"}},
-    "million": {
-        "datasets": {"friedman": {"source": "friedman", "params": {"n_samples": 1_000_000}}},
-        "split": {"test": 0.2},
-    },
     # 10,000 fits: the baseline and 39 trees, on 50 splits of 5 tables.
     "many": {
         "datasets": {
@@ -44,7 +38,7 @@ STUDIES = {
 def fit_seconds(folder: Path) -> pd.Series:
     """By model. An ensemble's row would count its members again."""
     timings = pd.read_csv(folder / "reports/study/timings.csv")
-    models = timings[~timings.model.isin(ENSEMBLE_KINDS)]
+    models = timings[~timings.model.isin([*ENSEMBLE_KINDS, SHAREABLE_STACK])]
     return (models.fit_seconds + models.predict_seconds).groupby(models.model).sum()
 
 
@@ -53,7 +47,7 @@ if __name__ == "__main__":
         folder = fresh_folder("studies", name)
         (folder / "study.yaml").write_text(json.dumps(STUDIES[name] | {"name": "study"}))
         if name == "many":
-            snakemake(folder, "audit")
+            snakemake(folder, "tables")
             print(f"{name:9} plan      {snakemake(folder, '--dry-run')}")
         cold = snakemake(folder)
         seconds = fit_seconds(folder)
