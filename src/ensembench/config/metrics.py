@@ -15,6 +15,8 @@ from ensembench.store.arrays import Array
 Needs = Literal["point", "scores", "probabilities"]
 UNEVEN_SHARE = 2 / 3
 """Where one class holds more of the rows, accuracy says little about the others."""
+MANY_CLASSES = 20
+"""An area takes a sort for each class, so with more only ROC AUC is reported unasked."""
 SMALLEST_PROBABILITY = 1e-15
 COST_CELLS = {
     "true_negative": (0, 0),
@@ -272,9 +274,11 @@ def choose_metric(
 
 def reported_metrics(ranking: Metric, target: TargetSummary) -> list[Metric]:
     """Every metric that says something of its own about this target."""
-    repeats = {"f1", "recall"} if ranking.positive is None else set()
-    repeats |= {"pinball"} if ranking.quantile == 0.5 else set()
-    metrics = [ranking.named(name) for name in METRICS if name == ranking.name or name not in repeats]
+    # With no positive class, F1 is macro F1 and recall is balanced accuracy. A median's pinball is half MAE.
+    skipped = {"f1", "recall"} if ranking.positive is None else set()
+    skipped |= {"pinball"} if ranking.quantile == 0.5 else set()
+    skipped |= {"average_precision"} if len(target.classes) > MANY_CLASSES else set()
+    metrics = [ranking.named(name) for name in METRICS if name == ranking.name or name not in skipped]
     return [metric for metric in metrics if not _objection(metric, target)] + [ranking] * ranking.is_scorer
 
 
