@@ -149,6 +149,8 @@ def test_a_scorer_sees_the_labels_and_their_probabilities():
     )
     expected = reference.fbeta_score(truth, prediction.point, beta=2, pos_label=0, sample_weight=weights)
     assert score(f2, truth, prediction, weights) == pytest.approx(expected)
+    unweighted = reference.fbeta_score(truth, prediction.point, beta=2, pos_label=0)
+    assert score(f2, truth, prediction) == pytest.approx(unweighted)
     assert score(loss, truth, prediction) == pytest.approx(-reference.log_loss(truth, prediction.scores))
     assert (needs(f2), needs(loss)) == ("point", "probabilities")
 

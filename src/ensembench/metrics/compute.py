@@ -11,7 +11,7 @@ from ensembench.metrics import scorer
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
-SCORER_THRESHOLDS = 100
+SCORER_THRESHOLDS = 25
 
 
 def score(metric: Metric, truth: Array, prediction: Prediction, weights: Array | None = None) -> float:
@@ -75,7 +75,10 @@ def score_thresholds(
     thresholds, levels = np.unique(scores, return_inverse=True)
     thresholds = np.append(thresholds, np.inf)
     if metric.is_scorer:
-        thresholds = thresholds[np.unique(np.linspace(0, len(thresholds) - 1, SCORER_THRESHOLDS).astype(int))]
+        # A threshold gains nothing by going lower than the last positive row that it calls.
+        useful = np.unique(scores[truth == positive])
+        useful = useful[np.linspace(0, len(useful) - 1, min(len(useful), SCORER_THRESHOLDS)).astype(int)]
+        thresholds = np.unique([thresholds[0], *useful, np.inf])
         calls = (Prediction(np.where(scores >= at, positive, 1 - positive)) for at in thresholds)
         return thresholds, np.array([score(metric, truth, call, weights) for call in calls])
     below = np.bincount(2 * (levels + 1) + truth, weights, 2 * len(thresholds)).reshape(-1, 2).cumsum(axis=0)

@@ -3,7 +3,7 @@
 import inspect
 import pkgutil
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,24 @@ from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
 MADE_UP_ROWS = 12
+FEW_CLASSES = 5
 
 
 def call(metric: Metric, truth: Array, prediction: Prediction, weights: Array | None) -> float:
+    classes = len(metric.classes)
+    if 0 < classes <= FEW_CLASSES and weights is None and needs(metric) == "point":
+        return _of_confusion(metric, tuple(np.bincount(truth * classes + prediction.point).tolist()))
+    return _call_where_defined(metric, truth, prediction, weights)
+
+
+@lru_cache(maxsize=100_000)
+def _of_confusion(metric: Metric, counts: tuple[int, ...]) -> float:
+    """A call takes milliseconds, and a small study meets the same few confusion matrices again and again."""
+    truth, called = np.divmod(np.repeat(np.arange(len(counts)), counts), len(metric.classes))
+    return _call_where_defined(metric, truth, Prediction(called), None)
+
+
+def _call_where_defined(metric: Metric, truth: Array, prediction: Prediction, weights: Array | None) -> float:
     try:
         return _call(metric, truth, prediction, weights, set())
     except ValueError:  # How scikit-learn's metrics say that they are not defined on these rows.
