@@ -9,8 +9,9 @@ from ensembench.decisions.held_out import HeldOut
 from ensembench.store.arrays import Array
 
 FEWEST_ROWS = 20
-MOST_VALUES = 200_000
+MOST_VALUES = 40_000
 """A few numbers are known well enough from this many probabilities."""
+FEWEST_SAMPLED_ROWS = 1000
 ROWS_PER_BIAS = 20
 PRICE = 2.0
 """The log-likelihood that each fitted number must gain. Chance alone gains 0.5, and Akaike asks for 1."""
@@ -20,7 +21,7 @@ DOUBT = 0.5
 
 def learn_calibration(held: HeldOut, probabilities: Array) -> Calibration | None:
     """The simplest of no calibration, a temperature, and a temperature with biases that the rows support."""
-    if (step := probabilities.size // MOST_VALUES) > 1:
+    if (step := len(held) // max(MOST_VALUES // held.classes, FEWEST_SAMPLED_ROWS)) > 1:
         held, probabilities = held.take(np.arange(0, len(held), step)), probabilities[::step]
     rows = held.effective_size()
     if rows < FEWEST_ROWS:
@@ -63,7 +64,7 @@ def _fit(held: HeldOut, probabilities: Array, start: Calibration) -> tuple[Calib
 
     bounds = [(-3, 7), (np.log(0.01 / rows), 0), *[(-20, 20)] * len(start.biases)]
     first = [np.log(start.slope), np.log(start.smoothing), *start.biases]
-    best = minimize(loss_and_gradient, first, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
+    best = minimize(loss_and_gradient, first, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5).x
     slope, smoothing = np.exp(best[:2]).tolist()
     return Calibration(slope, smoothing, tuple(best[2:].tolist())), -np.vdot(truth, logs_of(best)[1]) / len(
         held
