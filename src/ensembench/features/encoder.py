@@ -20,8 +20,8 @@ RECURRING_SHARE = 0.7
 """Text with no more distinct values than this share of the rows is also a category."""
 MOST_CROSSED = 8
 MOST_RECURRING_NUMBERS = 8
-TERM_NORM = 3.0
-"""At the usual norm of 1, a linear model's default penalty would leave little of the words."""
+TERM_STRESS = 3.0
+"""At their usual norm of 1, a linear model's default penalty would leave little of the words."""
 
 
 class Encoder(Transformer):
@@ -126,7 +126,7 @@ class Encoder(Transformer):
             parts.append(Codes(sources, native=self.encoding == "native"))
         if is_dense and (many or crosses):
             parts.append(TargetEncoding(many + crosses, scales))
-        parts += [TextSummary(own, scales) if is_dense else Terms(own, TERM_NORM) for own in texts]
+        parts += [TextSummary(own, scales) if is_dense else Terms(own, TERM_STRESS) for own in texts]
         if len(numbers) and "bins" in self.extras:
             parts.append(Bins(numbers))
         if len(numbers) and "arithmetic" in self.extras:

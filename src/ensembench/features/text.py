@@ -75,12 +75,26 @@ def _term_counts(X: Columns, feature: int, in_pieces: bool, charged: bool = Fals
     return remembered(("terms", texts, in_pieces), counted, charged)[_codes(X, feature)]
 
 
-class Terms(Transformer):
-    """Sparse TF-IDF of the words, pairs of words and pieces of words that recur in the training rows."""
+def _contrasts(terms: Any, outputs: Array) -> Array:
+    """Terms by outputs: how unevenly a term falls between high and low rows (Wang and Manning, 2012)."""
+    present = csr_array((np.ones(terms.nnz, np.float32), terms.indices, terms.indptr), terms.shape).T
+    high, low = (1 + present @ flags.astype(np.float32) for flags in (outputs > 0, outputs <= 0))
+    return np.abs(np.log(high / high.sum(axis=0) / (low / low.sum(axis=0))))
 
-    def __init__(self, feature: int, norm: float = 1.0) -> None:
+
+def _times(terms: Any, by_term: Array) -> Any:
+    return csr_array((terms.data * by_term[terms.indices], terms.indices, terms.indptr), terms.shape)
+
+
+class Terms(Transformer):
+    """Sparse TF-IDF of the words, pairs of words and pieces of words that recur in the training rows.
+
+    With `stress`, each term is multiplied by that and by its contrast, so that a penalty spares telling ones.
+    """
+
+    def __init__(self, feature: int, stress: float | None = None) -> None:
         self.feature = feature
-        self.norm = norm
+        self.stress = stress
 
     def fit(self, X: Columns, y: Targets) -> Self:
         self.in_pieces_ = bool(_lengths(X, self.feature).mean() <= SHORT_TEXT)
@@ -93,6 +107,10 @@ class Terms(Transformer):
         self.rarity_ = (1 + np.log((1 + len(X)) / (1 + np.append(rows[kept], 0)))).astype(np.float32)
         self.sources_ = [(self.feature,)] * len(self.terms_)
         self.title_ = X.features[self.feature].name
+        self.factors_ = None
+        if self.stress:
+            contrasts = _contrasts(self.transform(X), y.outputs(MOST_SCORED_CLASSES)[0])
+            self.factors_ = self.stress * contrasts.max(axis=1)
         return self
 
     def transform(self, X: Columns) -> Any:
@@ -100,10 +118,10 @@ class Terms(Transformer):
         columns = np.searchsorted(self.terms_, counts.indices).astype(np.int32)
         values = (1 + np.log(counts.data)) * self.rarity_[columns] * (self.terms_[columns] == counts.indices)
         rows = np.repeat(np.arange(len(X)), np.diff(counts.indptr))
-        values *= (self.norm / np.sqrt(np.bincount(rows, values**2, len(X)) + 1e-12))[rows]
+        values *= (1 / np.sqrt(np.bincount(rows, values**2, len(X)) + 1e-12))[rows]
         weighted = csr_array((values, columns, counts.indptr), (len(X), len(self.terms_)))
         weighted.eliminate_zeros()
-        return weighted
+        return weighted if self.factors_ is None else _times(weighted, self.factors_)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         return np.array([f"{self.title_}: term {term}" for term in self.terms_.tolist()], dtype=object)
@@ -150,10 +168,11 @@ class TextSummary(Transformer):
 
         def scoring(rows: Array) -> Array:
             weights = None if y.weights is None else y.weights[rows] / y.weights.mean()
-            ridge = Ridge(solver="lsqr", fit_intercept=False, tol=3e-3).fit(
-                terms[rows], outputs[rows], weights
-            )
-            return np.ascontiguousarray(np.atleast_2d(ridge.coef_).T, np.float32)
+            ridge, own = Ridge(solver="lsqr", fit_intercept=False, tol=3e-3), terms[rows]
+            coefficients = _contrasts(own, outputs[rows])
+            for contrasts, output in zip(coefficients.T, outputs[rows].T, strict=True):
+                contrasts *= ridge.fit(_times(own, contrasts), output, weights).coef_
+            return coefficients
 
         scores = np.zeros(outputs.shape)
         for fit, held in y.folds():
