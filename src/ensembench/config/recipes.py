@@ -106,7 +106,7 @@ class Recipe:
 
 def is_dart(params: dict[str, Any]) -> bool:
     boosters = [params.get(name) for name in ("boosting_type", "boosting", "boost", "booster")]
-    return "dart" in map(str.lower, map(str, boosters))
+    return "dart" in map(str.lower, map(str, boosters)) or bool(params.get("rate_drop"))
 
 
 def base_of(settings: LearnerSettings, task: Task) -> LearnerSettings | None:

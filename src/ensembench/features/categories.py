@@ -139,6 +139,8 @@ def _spelt(X: Columns, row: int, feature: int) -> str:
     own, value = X.features[feature], float(X.values[row, feature])
     if value != value or (own.levels is not None and value < 0):
         return f"{own.name} is blank"
+    if own.is_text:
+        return f"{own.name}=text {text_hashes(X[row : row + 1], feature)[0]}"
     return f"{own.name}={own.levels[int(value)] if own.levels else f'{value:g}'}"
 
 

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-MOST_ENTRIES = 64
-_entries: OrderedDict[Hashable, tuple[Any, float]] = OrderedDict()
+FEWEST_ENTRIES, MOST_ENTRIES = 12, 100
+MOST_ROWS = 1_000_000
+"""Beyond the fewest, entries are kept only while they cover no more rows than this between them."""
+_entries: OrderedDict[Hashable, tuple[Any, float, int]] = OrderedDict()
 _lock = threading.RLock()
 _seconds_saved = [0.0]
 
@@ -19,18 +21,20 @@ def cpu_seconds() -> float:
     return time.process_time() + _seconds_saved[0]
 
 
-def remembered(key: Hashable, compute: Callable[[], T], charged: bool = False) -> T:
+def remembered(key: Hashable, rows: int, compute: Callable[[], T], charged: bool = False) -> T:
     """What `compute` gives, which must follow from `key` alone, and must not be changed afterwards."""
     with _lock:
         if key in _entries:
             _entries.move_to_end(key)
-            value, seconds = _entries[key]
+            value, seconds, _ = _entries[key]
             _seconds_saved[0] += seconds * charged
             return value
         start = cpu_seconds()
         value = compute()
-        _entries[key] = value, cpu_seconds() - start
-        if len(_entries) > MOST_ENTRIES:
+        _entries[key] = value, cpu_seconds() - start, rows
+        while len(_entries) > MOST_ENTRIES or (
+            len(_entries) > FEWEST_ENTRIES and sum(entry[2] for entry in _entries.values()) > MOST_ROWS
+        ):
             _entries.popitem(last=False)
         return value
 

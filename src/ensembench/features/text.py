@@ -45,12 +45,14 @@ def text_hashes(X: Columns, feature: int) -> Array:
     def hashed() -> Array:
         return np.array([zlib.crc32(text.casefold().encode()) for text in (*texts, "")], np.uint32)
 
-    return remembered(("hashes", texts), hashed)[_codes(X, feature)]
+    return remembered(("hashes", texts), len(texts), hashed)[_codes(X, feature)]
 
 
 def _lengths(X: Columns, feature: int) -> Array:
     texts = _texts(X, feature)
-    return remembered(("lengths", texts), lambda: np.array([*map(len, texts), 0]))[_codes(X, feature)]
+    return remembered(("lengths", texts), len(texts), lambda: np.array([*map(len, texts), 0]))[
+        _codes(X, feature)
+    ]
 
 
 def _term_counts(X: Columns, feature: int, in_pieces: bool, charged: bool = False) -> Any:
@@ -72,7 +74,7 @@ def _term_counts(X: Columns, feature: int, in_pieces: bool, charged: bool = Fals
         counts.sum_duplicates()
         return counts
 
-    return remembered(("terms", texts, in_pieces), counted, charged)[_codes(X, feature)]
+    return remembered(("terms", texts, in_pieces), len(texts), counted, charged)[_codes(X, feature)]
 
 
 def _contrasts(terms: Any, outputs: Array) -> Array:
@@ -142,7 +144,7 @@ class TextSummary(Transformer):
         rows = hashlib.sha256(pickle.dumps((_codes(X, self.feature), y))).digest()
         key = ("summary", X.features[self.feature], self.feature, rows)
         self.terms_, self.scoring_, self.common_, self.topics_, titles, summary = remembered(
-            key, lambda: self._learn(X, y), charged=True
+            key, len(X), lambda: self._learn(X, y), charged=True
         )
         self.centre_, self.spread_ = standardising(summary, self.scales)
         if self.scales:

@@ -99,7 +99,8 @@ def _row_losses(booster: Any, train: Encoded) -> Callable[[Array, Array], Array]
             return lambda y, output: (y - output) * (booster.alpha - (y < output))
         case "huber":
             # The library narrows delta each round, which lowers its loss though the fit is no better.
-            delta = np.quantile(np.abs(train.y - np.median(train.y)), booster.alpha) or np.ptp(train.y)
+            # This one stays at the target's median absolute deviation.
+            delta = np.median(np.abs(train.y - np.median(train.y))) or np.std(train.y)
             return lambda y, output: huber(delta, y - output)
     return lambda y, output: (y - output) ** 2 / 2
 
