@@ -52,6 +52,10 @@ def test_git_ignores_and_dvc_owns_only_what_a_study_makes():
     init_project(Path())
     track(write_config("sales", "data/raw/sales/2024.csv", None, {"target": "y"}))
     track(write_config("iris", "iris", None, {}))
+    Path("data/raw/wine").mkdir()
+    Path("data/raw/wine/private.csv").touch()
+    track(write_config("wine", "wine", None, {}))
+    assert "data/raw/wine" not in Path("dvc.yaml").read_text() + Path(".gitignore").read_text()
     theirs = ["data/raw/sales.csv", "data/raw/sales/2024.csv", "results/2024/a.csv", "reports/sales/notes.md"]
     assert not any(map(is_ignored, [*theirs, "reports/sales/metrics.json"]))
     assert all(map(is_ignored, ["data/raw/iris/a.csv", "results/sales/fit/a", "reports/iris/index.html"]))

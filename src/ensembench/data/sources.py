@@ -187,6 +187,12 @@ def is_table_file(path: Path) -> bool:
     return bool(TABLE_ENDING.search(path.name)) and not is_aside and path.is_file()
 
 
+def is_fetched(name: str) -> bool:
+    """Whether a name in `data/raw/<study>/` is of the kind that downloads and built-in tables get."""
+    own = r"[0-9a-f]{8}-.+|\w+-[0-9a-f]{8}\.csv|openml-.+\.arff"
+    return name in BUILT_INS or bool(re.fullmatch(own, name, re.IGNORECASE))
+
+
 def plain_name(name: str) -> str:
     """A name that is safe on every file system."""
     return re.sub(r"[^A-Za-z0-9_.@-]+", "-", name)[-80:]

@@ -34,8 +34,10 @@ def merge(cores: int | None = None) -> str:
     ours, theirs = _sides()
     versions = (ask_git("merge-base", ours, theirs) or "").strip(), ours, theirs
     for path in _conflicted():
-        if _has_markers(path) and (path == IGNORE or is_study_file(path)):
+        if _has_markers(path) and (path in (IGNORE, PIPELINE) or _is_study(path, versions)):
             _keep_both(path, versions)
+            if not _has_markers(path):
+                git("add", "--", str(path))
     if open_files := [str(path) for path in _conflicted() if _has_markers(path) and not _is_generated(path)]:
         raise UserError(
             f"Settle the conflicts in {listed(open_files)}, and then run `ensembench merge` again."
@@ -79,6 +81,10 @@ def _conflicted() -> list[Path]:
 
 def _has_markers(path: Path) -> bool:
     return path.is_file() and bool(CONFLICT.search(path.read_bytes()))
+
+
+def _is_study(path: Path, versions: tuple[str, ...]) -> bool:
+    return is_study_file(path) and "datasets" in _read(path, versions[-1])
 
 
 def _is_generated(path: Path) -> bool:

@@ -124,7 +124,8 @@ _Representer.add_representer(str, _Representer.represent_text)
 def _inline(value: Any) -> str:
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.Representer = _Representer
-    yaml.default_flow_style, yaml.width, yaml.sort_base_mapping_type_on_output = True, sys.maxsize, False
+    yaml.default_flow_style, yaml.width = True, sys.maxsize
+    yaml.representer.sort_base_mapping_type_on_output = False
     yaml.representer.ignore_aliases = lambda _: True
     yaml.dump({"value": value}, text)  # A scalar on its own would get an end-of-document mark.
     return text.getvalue().removeprefix("{value: ").removesuffix("}\n")

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 import ensembench
 from ensembench.config.load import DEFAULT_CONFIG, load_study, read_mapping
 from ensembench.config.study import Study
-from ensembench.data.sources import parts
+from ensembench.data.sources import is_fetched, parts
 from ensembench.data.suites import suite_folder, suite_sources
 from ensembench.errors import UserError
 from ensembench.pipeline.plan import StudyPlan, plan_study
@@ -232,8 +232,11 @@ def _update_outputs(stage: Stage, layout: Layout, study: Study) -> None:
 def _folders(layout: Layout, study: Study) -> list[Path]:
     """The results, and the downloads unless the user keeps data there: DVC lets a file have one owner."""
     holds_a_source = any(path.resolve().is_relative_to(layout.raw.resolve()) for path in _sources(study))
+    holds_other_files = not all(is_fetched(path.name) for path in layout.raw.glob("[!.]*"))
     is_added = any(Path(f"{folder}.dvc").exists() for folder in (layout.raw, *layout.raw.parents[:-1]))
-    return [layout.results] if holds_a_source or is_added else [layout.results, layout.raw]
+    return (
+        [layout.results] if holds_a_source or holds_other_files or is_added else [layout.results, layout.raw]
+    )
 
 
 def _ignore_in_git(layout: Layout, study: Study) -> None:

@@ -1,6 +1,6 @@
 """What a report says across its datasets: the sentences, the section of the page, and the files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ensembench.config.wording import counted, duration, listed, p_clause
@@ -17,7 +17,7 @@ TEST_COLUMNS = ("wins", "ties", "losses", "p", "p_holm", "better_on", "worse_on"
 UNRANKED = "No two models ran on all of these datasets, so they are not ranked across them."
 HOW_ANSWERED = (
     "For each question, each side is represented on a dataset by its model that did best on the other "
-    "datasets. “Beyond chance” is a 95% lower bound, from the rows of each dataset."
+    "datasets. “Surely” marks a 95% lower bound, from the rows of each dataset."
 )
 
 
@@ -93,22 +93,24 @@ def _on_leader(ranking: Ranking, labels: dict[str, str]) -> list[str]:
 
 def _on_reference(tests: Sequence[PairedTest], labels: dict[str, str]) -> list[str]:
     name, datasets = labels[tests[0].model], max(test.datasets for test in tests)
+
+    def rivals(which: Callable[[PairedTest], object]) -> list[str]:
+        return [labels[test.rival] for test in tests if which(test)]
+
+    better = rivals(lambda test: test.p_holm < ALPHA and test.is_ahead)
+    worse = rivals(lambda test: test.p_holm < ALPHA and not test.is_ahead)
+    unclear = rivals(lambda test: test.p_holm >= ALPHA)
+    if better or worse:
+        sentences = [f"Over {datasets} datasets, {name} is {_standing(better, worse, len(tests))}."]
+        rest = listed(unclear, last="or") if len(unclear) <= 5 else f"the other {len(unclear)}"
+        return sentences + [f"The tests cannot tell it from {rest}."] * bool(unclear)
+    sentences = [f"Over {datasets} datasets, the tests cannot tell {name} from any other model."]
     if datasets < (needed := datasets_needed(len(tests))):
-        better = [labels[test.rival] for test in tests if test.better_on]
-        worse = [labels[test.rival] for test in tests if test.worse_on]
-        found = _standing(better, worse, len(tests)) or "not surely better or worse than any other model"
-        return [
-            f"On one or more of these {datasets} datasets, {name} is {found}.",
-            f"It takes at least {needed} datasets to show which is better in general.",
-        ]
-    clear = [test for test in tests if test.p_holm < ALPHA]
-    better = [labels[test.rival] for test in clear if test.is_ahead]
-    worse = [labels[test.rival] for test in clear if not test.is_ahead]
-    if not clear:
-        return [f"Over {datasets} datasets, the tests cannot tell {name} from any other model."]
-    sentences = [f"Over {datasets} datasets, {name} is {_standing(better, worse, len(tests))}."]
-    if unclear := [labels[test.rival] for test in tests if test not in clear]:
-        sentences.append(f"The tests cannot tell it from {listed(unclear, last='or')}.")
+        sentences = [f"It takes at least {needed} datasets to show whether {name} is better in general."]
+    if found := _standing(
+        rivals(lambda test: test.better_on), rivals(lambda test: test.worse_on), len(tests)
+    ):
+        sentences.append(f"On one or more of these {datasets}, it is surely {found}.")
     return sentences
 
 
@@ -138,7 +140,7 @@ def _answer(test: PairedTest) -> str:
     bounds = " and ".join(f"{word} on at least {count}" for word, count in sure.items() if count)
     return (
         f"Did {test.model} beat {test.rival}? {answer}: ahead on {test.wins} of {test.datasets} datasets "
-        f"({p_clause(test.p)}){f', and beyond chance {bounds}' if bounds else ''}."
+        f"({p_clause(test.p)}){f', and surely {bounds}' if bounds else ''}."
     )
 
 

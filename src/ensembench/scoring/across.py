@@ -156,7 +156,8 @@ def compare_across(evaluations: Sequence[Evaluation], reference: str | None = No
     evaluations = [e for e in evaluations if any(scored.name != BASELINE for scored in e.ranked)]
     if len(evaluations) < 2:
         return None
-    scores, against = _Scores(evaluations), ()
+    scores = _Scores(evaluations)
+    against: tuple[PairedTest, ...] = ()
     if reference in scores.models:
         ran = ~np.isnan(scores.values)
         shared = ran[ran[:, scores.column[reference]]].sum(axis=0)
@@ -186,11 +187,13 @@ def _ranking(scores: _Scores, reference: str | None) -> Ranking | None:
             float(own.mean()),
             int((own == ranks.min(axis=1)).sum()),
             (len(names) - float(own.mean())) / (len(names) - 1),
-            *map(float, rating),
+            float(rating),
+            float(low),
+            float(high),
             _typical_seconds(scores.evaluations, name),
             int(np.isinf(scores.values[:, scores.column[name]]).sum()),
         )
-        for name, own, rating in zip(names, ranks.T, elo(ranks).T, strict=True)
+        for name, own, (rating, low, high) in zip(names, ranks.T, elo(ranks).T, strict=True)
     )
     places = list(itertools.combinations(range(len(names)), 2))
     tested = places if len(names) <= ALL_PAIRS_UP_TO else places[: len(names) - 1]

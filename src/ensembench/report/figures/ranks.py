@@ -181,7 +181,7 @@ def _wins(shown: Shown) -> Sheet:
     right = shown.medium.width - left - cell * count
     label = "against, by its number"
     axes = _sheet(shown, count * max(1.3 * font, min(cell, 2 * font)), left, right, label, keys=False)
-    lead = np.ma.masked_where(np.eye(count), (wins - wins.T) / shown.ranking.datasets)
+    lead = np.ma.masked_where(np.eye(count, dtype=bool), (wins - wins.T) / shown.ranking.datasets)
     axes.pcolormesh(lead, cmap=WIN_COLOURS, vmin=-1, vmax=1, edgecolors="white", linewidth=0.4)
     centres, numbers = np.arange(count) + 0.5, [str(place + 1) for place in shown.places]
     every = int(np.ceil(1.25 * font / cell))
@@ -200,8 +200,8 @@ def _wins(shown: Shown) -> Sheet:
 def _cost(shown: Shown) -> Sheet:
     """The names stand in a column, in the order of the points, so that none hides or passes for another."""
     seconds, rates, font = shown.values("seconds"), 100 * shown.values("win_rate"), shown.medium.font
-    height = max(16 * font, 1.3 * font * len(rates))
-    axes = _sheet(shown, height, 4.4 * font, shown.name_room + 2 * font, "seconds per split")
+    height = max(16 * font, 1.6 * font * len(rates))
+    axes = _sheet(shown, height, 4.4 * font, shown.name_room, "seconds per split")
     bottom, top = marks.padded(rates)
     left, right = np.exp(marks.padded(np.log(seconds), 0.07))
     axes.set(xscale="log", xlim=(left, right), ylim=(bottom, top))
@@ -212,11 +212,8 @@ def _cost(shown: Shown) -> Sheet:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     levels = _spread(rates, bottom, top, 1.25 * font * (top - bottom) / height)
-    edge = 1 + 2 * font / axes.bbox.width
-    thin = {"color": GUIDE, "linewidth": 0.5, "clip_on": False}
-    marks.segments(axes, seconds, rates, right, rates, **thin)
-    marks.segments(axes, 1, rates, edge - 0.01, levels, transform=axes.get_yaxis_transform(), **thin)
-    shown.write_names(axes, edge, levels, "left")
+    marks.segments(axes, seconds, rates, right, levels, color=GUIDE, linewidth=0.5)
+    shown.write_names(axes, 1.015, levels, "left")
     order = np.argsort(seconds, kind="stable")
     front = order[rates[order] >= np.maximum.accumulate(rates[order])]
     axes.plot(seconds[front], rates[front], color=INK, linewidth=0.9, drawstyle="steps-post")
@@ -251,8 +248,8 @@ CHARTS: dict[str, tuple[str, str, Callable[[Shown], Sheet]]] = {
     ),
     "cost": (
         "Score against cost",
-        "The share of rivals that each model beats, against its typical time. No model is both quicker "
-        "and better than one on the black line.",
+        "The share of rivals that each model beats, against its typical time. The black line is the "
+        "best that can be had in each time.",
         _cost,
     ),
 }
