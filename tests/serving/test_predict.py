@@ -78,6 +78,15 @@ def test_reasons_name_the_columns_that_made_the_target_with_their_values_and_siz
     np.testing.assert_allclose(vote.explain(frame[5:6]), effects[5:6], atol=1e-3)
 
 
+def test_of_several_classes_the_predicted_one_is_explained(serve):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)).round(3), columns=["a", "b", "noise"])
+    model = serve(frame.assign(y=np.select([frame.a > 0.7, frame.b > 0.7], ["A", "B"], "neither")), "linear")
+    rows = pd.DataFrame({"a": [2.0, 0.0], "b": [0.0, 2.0], "noise": [1.0, 1.0]}, index=["A", "B"])
+    effects = model.explain(rows)
+    assert effects.idxmax(axis=1).to_dict() == {"A": "a", "B": "b"}
+    assert (effects.max(axis=1) > 0.5).all()
+
+
 def test_only_our_own_unchanged_output_is_replaced_without_force(vote, houses):
     predicted(vote, houses(3, 1))
     require_replaceable(OUT, force=False)

@@ -4,6 +4,7 @@ The final model is explained whole, from outside, so this serves ensembles, text
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,11 +14,21 @@ from ensembench.errors import UserError
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
-PREDICTIONS_PER_ROW = 120
-"""About how many predictions explain one row. With over 60 columns it takes two for each."""
-MOST_BACKGROUND_ROWS = 16
+PREDICTIONS_PER_ROW = 200
+"""About how many predictions explain one row. With over 100 columns it takes two for each."""
+MOST_REFERENCES = 16
+SAMPLE_ROWS = 64
 MOST_COLUMNS = 2000
 BLOCK_CELLS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Background:
+    """Made-up rows that stand for the training rows, and are none of them."""
+
+    references: Array
+    """What each row is compared with."""
+    sample: Array
 
 
 def column_positions(features: tuple[Feature, ...]) -> tuple[list[str], Array]:
@@ -26,13 +37,18 @@ def column_positions(features: tuple[Feature, ...]) -> tuple[list[str], Array]:
     return list(positions), np.array([positions[own.column] for own in features])
 
 
-def make_background(training: Columns) -> Array:
-    """Made-up rows that stand for the training rows: in each column, evenly spread values, shuffled alone."""
-    names, owners = column_positions(training.features)
-    count = int(np.clip(PREDICTIONS_PER_ROW // (2 * len(names) + 1), 1, MOST_BACKGROUND_ROWS))
+def make_background(training: Columns) -> Background:
+    steps = 2 * len(column_positions(training.features)[0]) + 1
+    references = int(np.clip(PREDICTIONS_PER_ROW // steps, 1, MOST_REFERENCES))
+    return Background(_made_up_rows(training, references), _made_up_rows(training, SAMPLE_ROWS))
+
+
+def _made_up_rows(training: Columns, count: int) -> Array:
+    """In each column, evenly spread values of the training rows, shuffled alone."""
+    owners = column_positions(training.features)[1]
     generator = np.random.default_rng(0)
     values = training.values[:: 1 + len(training) // 5000]
-    background = np.full((count, len(owners)), np.nan, values.dtype)
+    made = np.full((count, len(owners)), np.nan, values.dtype)
     for own in np.split(np.arange(len(owners)), np.flatnonzero(np.diff(owners)) + 1):
         feature, cells = training.features[own[0]], values[:, own[0]]
         if feature.is_text:
@@ -43,17 +59,31 @@ def make_background(training: Columns) -> Array:
             _, codes, counts = np.unique(cells, return_inverse=True, return_counts=True)
             order, places = np.lexsort((codes, -counts[codes])), places - 0.5
         rows = order[(places * len(cells) / count).astype(int)]
-        background[:, own] = values[np.ix_(generator.permutation(rows), own)]
-    return background
+        made[:, own] = values[np.ix_(generator.permutation(rows), own)]
+    return made
 
 
 def attributions(
-    predict: Callable[[Columns], Prediction], columns: Columns, background: Array, classes: Array | None
+    predict: Callable[[Columns], Prediction], columns: Columns, background: Background, classes: Array | None
 ) -> Array:
-    """Rows by the user's columns. A row's sum is how far its output lies from the background's mean.
+    """Rows by the user's columns. A row's sum is how far its output lies from the sample's mean.
 
     The output is the value or, given each row's class in `classes`, that class's probability or score.
     """
+    # A few references are never quite typical, which shifts all of a column's values. True ones average 0
+    # over the rows, so the sample's mean is that shift. It has one for each class.
+    asked, positions = np.unique(np.zeros(len(columns)) if classes is None else classes, return_inverse=True)
+    values = np.vstack([columns.values, np.tile(background.sample, (len(asked), 1))])
+    if classes is not None:
+        classes = np.concatenate([classes, asked.repeat(len(background.sample))])
+    found = _against(background.references, predict, Columns(values, columns.features), classes)
+    shifts = found[len(columns) :].reshape(len(asked), len(background.sample), -1).mean(axis=1)
+    return found[: len(columns)] - shifts[positions]
+
+
+def _against(
+    references: Array, predict: Callable[[Columns], Prediction], columns: Columns, classes: Array | None
+) -> Array:
     import shap
 
     names, owners = column_positions(columns.features)
@@ -64,7 +94,7 @@ def attributions(
         )
 
     def outputs(rows: slice, other: Array, masks: Array) -> Array:
-        """For each mask, what the rows give with the columns outside it taken from a background row."""
+        """For each mask, what the rows give with the columns outside it taken from a reference."""
         values = columns.values[rows]
         mixed = np.where(masks[:, None, owners], values, other).reshape(-1, len(owners))
         given = predict(Columns(mixed, columns.features))
@@ -78,19 +108,20 @@ def attributions(
 
     # shap explains one input at a time, which would take a call of the model for every row. Here its input
     # is which columns are present, and the rows are its outputs, so one call serves thousands.
-    block = max(1, BLOCK_CELLS // (steps * len(owners)))
+    width = len(owners) + (0 if (scores := predict(columns[:1]).scores) is None else scores.size)
+    block = max(1, BLOCK_CELLS // (steps * width))
     total = np.zeros((len(columns), len(names)))
     users_state = np.random.get_state()  # noqa: NPY002 - shap seeds NumPy's global generator.
     try:
         for start in range(0, len(columns), block):
             rows = slice(start, start + block)
-            for seed, other in enumerate(background):
+            for seed, other in enumerate(references):
                 explainer = shap.PermutationExplainer(partial(outputs, rows, other), _present, seed=seed)
                 found = explainer(np.ones((1, len(names))), max_evals=steps, batch_size=steps, silent=True)
                 total[rows] += found.values[0].reshape(len(names), -1).T
     finally:
         np.random.set_state(users_state)  # noqa: NPY002
-    return total / len(background)
+    return total / len(references)
 
 
 def _present(mask: Array, _: Array) -> tuple[Array]:

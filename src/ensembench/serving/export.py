@@ -50,7 +50,7 @@ def _try_out(packed: Bundle) -> None:
     """A user's code may rest on something that the file does not carry. Better to learn that now."""
     try:
         loaded = packed.load()
-        loaded.predict_columns(Columns(loaded.background, loaded.schema.features()))
+        loaded.predict_columns(Columns(loaded.background.sample, loaded.schema.features()))
     except Exception as error:
         raise UserError(
             f"The model does not work from its own file: {type(error).__name__}: {error}. "

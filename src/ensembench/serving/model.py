@@ -18,7 +18,7 @@ from ensembench.data.table import Columns
 from ensembench.decisions.decision import Decision
 from ensembench.errors import UserError
 from ensembench.models.fitted import Fitted
-from ensembench.serving.explain import attributions, column_positions
+from ensembench.serving.explain import Background, attributions, column_positions
 from ensembench.serving.final import FinalModel
 from ensembench.serving.labels import typed_labels
 from ensembench.serving.parallel import in_order
@@ -53,7 +53,7 @@ class Model(BaseEstimator):
         schema: Schema,
         labels: tuple[str, ...],
         card: str,
-        background: Array,
+        background: Background,
     ) -> None:
         self.final = final
         self.schema = schema
