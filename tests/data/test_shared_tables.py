@@ -156,7 +156,7 @@ def test_every_public_table_is_read_as_pandas_reads_it(load):
                     {level: code for code, level in enumerate(feature.levels)}
                 )
             assert_allclose(values, expected, rtol=1e-12, err_msg=f"{name}: {feature.name}")
-        assert len(make_splits(table, SplitSettings(), 0)) == (15 if len(frame) <= 2000 else 5)
+        assert len(make_splits(table, SplitSettings(), 0)) == (15 if len(frame) <= 700 else 5)
 
 
 def test_mnist_has_its_official_test_set(load):

@@ -139,7 +139,7 @@ def test_a_recurring_identifier_gets_one_round_of_folds_that_keep_it_unseen():
     assert not unseen_identifier_splits(replace(table, identifier_codes=None), SplitSettings(), 0)[1]
 
 
-@pytest.mark.parametrize(("rows", "given", "count"), [(2000, {}, 15), (2001, {}, 5), (100, {"test": 0.2}, 1)])
+@pytest.mark.parametrize(("rows", "given", "count"), [(700, {}, 15), (701, {}, 5), (100, {"test": 0.2}, 1)])
 def test_only_folds_of_small_tables_are_repeated_by_default(rows, given, count):
     assert len(splits_of(table_of(np.arange(rows) % 2), **given)) == count
 

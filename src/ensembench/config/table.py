@@ -20,7 +20,8 @@ class SplitSettings(Settings):
     test: int | float | None = None
     """A hold-out in place of folds: a share of the rows, or a row count."""
     repeats: int | None = Field(None, ge=1, le=1000)
-    """How often to split afresh. By default 3 for folds of up to 2,000 rows, otherwise 1."""
+    """How often to split afresh. By default 3 for folds of up to 700 rows, otherwise 1, and more for the
+    models whose standing is still open."""
     validation: int | float | Literal["out_of_fold"] = 0.2
     """What ensembles learn from: a share of the non-test rows, a row count, 0, or `out_of_fold`."""
     inner_folds: int | None = Field(None, ge=2, le=50)

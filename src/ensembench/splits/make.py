@@ -13,7 +13,7 @@ from ensembench.splits import chronological, shuffled
 from ensembench.splits.split import Fold, Split
 from ensembench.store.arrays import Array
 
-REPEATED_UP_TO_ROWS = 2000
+REPEATED_UP_TO_ROWS = 700
 SMALL_TABLE_REPEATS = 3
 FEWER_INNER_FOLDS_FROM_ROWS = 10_000
 STOPPING_SHARE = 0.125
