@@ -180,10 +180,12 @@ def test_zeros_part_codes_unless_a_container_dropped_them(load, plain):
 
 
 @pytest.mark.parametrize("hold", [str, int, Decimal])
-def test_long_ids_stay_apart(load, plain, hold):
-    frame = plain.assign(account=[hold(900_000_000_000_000_000 + at % 3) for at in range(120)])
+@pytest.mark.parametrize("step", [1, 10**9])
+def test_long_ids_stay_apart(load, plain, hold, step):
+    ids = [900_000_000_000_000_001 + step * at for at in range(3)]
+    frame = plain.assign(account_id=list(map(hold, ids)) * 40)
     schema = load(frame if hold is str else frame.to_parquet()).schema
-    assert values_of(schema, account=[900_000_000_000_000_002, 900_000_000_000_000_001]) == [2, 1]
+    assert values_of(schema, account_id=ids[::-1]) == [2, 1, 0]
 
 
 def test_a_category_that_pandas_made_blank_is_restored_or_named(load, plain, save):

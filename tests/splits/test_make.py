@@ -101,7 +101,7 @@ def test_a_class_of_two_rows_is_always_learnt(groups, scheme):
 def test_uneven_groups_give_even_folds_that_differ_between_repeats():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(60), np.arange(1, 61))
-    splits = splits_of(table_of(rng.integers(2, size=60)[groups], groups=groups))
+    splits = splits_of(table_of(rng.integers(2, size=60)[groups], groups=groups), repeats=3)
     assert all(0.15 < len(split.test) / len(groups) < 0.25 for split in splits)
     assert len({split.test.tobytes() for split in splits}) == 15
 

@@ -118,10 +118,13 @@ def is_spelt_as_codes(cells: Cells, is_declared_text: bool) -> bool:
     if is_declared_text and matches(sample, r"^\d+$").all():
         return True
     padded = sample.filter(matches(sample, r"^0\d+$"))
-    if len(padded) < len(sample) / 100 and not matches(sample, r"^\d{16}").any() and not is_declared_text:
+    is_long = matches(sample, r"^\d{16,}$").any()
+    if len(padded) < len(sample) / 100 and not is_long and not is_declared_text:
         return False
     distinct = pc.unique(tally(cells)[0])
     digits = distinct.filter(matches(distinct, r"^\d+(\.\d+)?$" if is_declared_text else r"^\d+$"))
+    if is_long and len(distinct) <= len(cells) / 2:
+        return True
     widths = pc.count_distinct(pc.utf8_length(padded)).as_py()
     return widths > 1 or len(np.unique(digits.cast(pa.float64()))) < len(digits)
 

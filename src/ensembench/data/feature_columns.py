@@ -128,10 +128,8 @@ def with_codes(parsed: Parsed, roles: Roles, findings: list[Finding]) -> Parsed:
     """Whole numbers named as codes become categories. Those that only behave so are used in both ways."""
     coded: Parsed = {}
     for column, values in parsed.items():
-        name, is_named = (
-            column.name,
-            column_kinds.is_named_as_code(column.name) or identifiers.is_named(column.name),
-        )
+        name = column.name
+        is_named = column_kinds.is_named_as_code(name) or identifiers.is_named(name)
         is_plain = column.kind == "number" and not column.unit and name not in (*roles.keep, roles.time)
         is_code = is_plain and (
             column_kinds.are_whole(values) if is_named else column_kinds.may_be_codes(name, values)

@@ -35,20 +35,13 @@ def read_parquet(path: Path, parts: Sequence[Path] | None = None) -> Stream:
         part: dict(unquote(name).split("=", 1) for name in part.relative_to(path).parts[:-1] if "=" in name)
         for part in parts or [path]
     }
-    schemas, rows = [], 0
+    schemas, names, rows = [], [], 0
     for part in keys:
         with _parquet_file(part) as file:
             schemas.append(file.schema_arrow)
+            names.append(frozenset([*field_names(schemas[-1]).values(), *keys[part]]))
             limits.check_shape(rows := rows + file.metadata.num_rows, len(schemas[-1]))
-    if (
-        len(
-            {
-                frozenset([*field_names(own).values(), *keys[part]])
-                for own, part in zip(schemas, keys, strict=True)
-            }
-        )
-        > 1
-    ):
+    if len(set(names)) > 1:
         raise UserError(
             f"its parts have different columns. For one dataset per file, write `{path}/*.parquet`."
         )
