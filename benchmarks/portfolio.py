@@ -31,6 +31,8 @@ TRAINING_ROWS, JUDGED_ROWS = 4000, 2400
 MOST_SECONDS = 2.5
 """A candidate that is estimated to take longer on a table is not tried on it."""
 CANDIDATES = DEFAULT | FURTHER
+STEPS = 10
+"""After so many, the gains are too small to order."""
 
 
 @cache
@@ -80,7 +82,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     names, order = sys.argv[1:] or list(SOURCES), ["lightgbm", *CLASSICS]
     print(f"{'the classics':20} {np.exp(np.log(loss_ratios(names, order)).mean()):.4f}")
-    while left := [model for model in CANDIDATES if model not in order]:
+    for _ in range(STEPS):
+        left = [model for model in CANDIDATES if model not in order]
         ratios = {model: np.exp(np.log(loss_ratios(names, [*order, model])).mean()) for model in left}
         order.append(min(ratios, key=ratios.__getitem__))
         seconds = [

@@ -26,6 +26,7 @@ MOMENTUM, MEMORY = 0.9, 0.95
 """Adam's two decay rates."""
 SCALE_RATE = 5
 """How much faster the inputs' scales learn."""
+FEW_INPUTS = 20
 RECENCY = 4
 """The running average counts step t in proportion to about t ** (RECENCY - 1)."""
 STEPS_PER_AVERAGE = 4
@@ -84,6 +85,8 @@ class _Network(BaseEstimator):
             layers[-1][:] = np.log(np.bincount(y, row_weights[:, 0]) / len(y) + 1e-6)
         rates[:], decay, averaged = self.learning_rate, np.ones_like(flat), flat.copy()
         rates[: sizes[0]] *= SCALE_RATE
+        # Adam moves every weight by about its rate, so a step would otherwise grow with the inputs' number.
+        _layers(rates, sizes)[1] *= min(1, FEW_INPUTS / sizes[0])
         for own in [decay[: sizes[0]], *_layers(decay, sizes)[1::2]]:
             own -= self.learning_rate * self.weight_decay
         # Each step takes its dropout from a random place in one pool, which is quicker than drawing anew.
