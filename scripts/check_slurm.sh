@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a study through a real one-node Slurm, and checks that its scores are the local run's.
+# Runs a study through a one-node Slurm that enforces memory, and checks that its scores are a local run's.
 # For a disposable Debian machine, as root: it installs slurm-wlm and munge.
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
@@ -13,8 +13,10 @@ if [ "${1:-}" != --inside ]; then
     trap 'rm -rf "$work"' EXIT
     chmod 755 "$work"
     # An environment of its own, because the plugin slows the start of every Snakemake call.
-    python3 -m venv "$work/env"
-    "$work/env/bin/pip" install --quiet --constraint "$repository/requirements.lock" "${repository}[slurm]"
+    if ! python3 -c 'import ensembench, snakemake_executor_plugin_slurm' 2>/dev/null; then
+        python3 -m venv "$work/env"
+        "$work/env/bin/pip" install --quiet --constraint "$repository/requirements.lock" "${repository}[slurm]"
+    fi
     # The daemons listen on every address, so they get a network that holds only loopback.
     unshare --net --pid --fork --mount-proc "$0" --inside "$work"
     exit
@@ -42,6 +44,10 @@ SlurmdLogFile=$work/slurmd.log
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherFrequency=task=1
+JobAcctGatherParams=OverMemoryKill
 JobCompType=jobcomp/filetxt
 JobCompLoc=$work/jobs.txt
 MpiDefault=none
@@ -59,8 +65,18 @@ for folder in local cluster; do
     ensembench init "$work/$folder" >/dev/null
     cat >"$work/$folder/config/config.yaml" <<EOF
 name: check
-datasets: {wine: {source: wine}, diabetes: {source: diabetes}}
-split: {repeats: 1}
+datasets:
+  wine: {source: wine, models: [tree, linear], split: {folds: 3, repeats: 1}}
+  large:
+    source: friedman
+    params: {n_samples: 40000}
+    split: {test: 0.1, validation: out_of_fold, inner_folds: 2}
+models:
+  tree: {kind: tree, params: {max_depth: 4}}
+  linear: {kind: linear}
+  # It is estimated to be slow, so each of its inner folds is a job.
+  slow: {kind: sklearn.tree.ExtraTreeRegressor}
+ensembles: {greedy: {kind: greedy}}
 EOF
 done
 (cd "$work/local" && snakemake --cores 2 >/dev/null)
@@ -69,5 +85,10 @@ done
     --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 2)
 
 cmp "$work"/{local,cluster}/reports/check/scores.csv
+ls "$work"/cluster/logs/check/inner_fit/*/*.log >/dev/null
+if grep -v JobState=COMPLETED "$work/jobs.txt"; then
+    echo "Slurm ended these jobs, and they had to be tried again." >&2
+    exit 1
+fi
 fits=$(find "$work/cluster/results/check/fit" -name '*.npz' | wc -l)
 echo "Slurm gave the local run's scores: $fits fits in $(wc -l <"$work/jobs.txt") cluster jobs."

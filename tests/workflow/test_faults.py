@@ -1,5 +1,6 @@
 """No fault costs finished work or yields a wrong report."""
 
+import contextlib
 import os
 import random
 import shutil
@@ -14,6 +15,8 @@ FAULTS = {
     "segfaults": ("import ctypes; ctypes.string_at(0)", "failed", "crashed"),
     "is_killed": ("os.kill(os.getpid(), 9)", "failed", "memory"),
     "exhausts": ("np.ones(2**57)", "failed", "out of memory"),
+    "moves": ("os.chdir('data')", "failed", "working directory"),
+    "leaves_children": ("os.fork() or time.sleep(600); os.kill(os.getpid(), 9)", "failed", "memory"),
     "hangs": ("time.sleep(600)", "timeout", "timeout"),
 }
 
@@ -70,6 +73,41 @@ def test_a_second_run_is_refused_and_an_interrupt_leaves_no_worker(project):
     assert not any(worker.is_running() for worker in workers)
     (project / "a.fault").unlink()
     project.snakemake()
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
+def test_killing_the_command_ends_the_whole_run(project, number):
+    project.study()
+    project.write("a.fault", "os.fork(); time.sleep(600)")
+    process = project.start("ensembench", "run", "config/config.yaml")
+    wait_for((project / "fits.txt").exists)
+    others = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(number)
+    assert "Traceback" not in process.communicate(timeout=30)[0]
+
+    def has_ended(other):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return other.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    wait_for(lambda: all(map(has_ended, others)))
+
+
+@pytest.mark.slow
+def test_a_damaged_table_split_or_final_model_is_made_again(project):
+    project.study(ensembles={})
+    predict = ("predict", "config/config.yaml", "data/plants.csv", "-o", "out.csv")
+    project.ensembench(*predict)
+    expected = (project / "out.csv").read_text()
+    for rule, fits in (("prepare", []), ("split", []), ("finalise", ["a"])):
+        (path,) = (project / "results/s" / rule).glob("*/*.npz")
+        content = bytearray(path.read_bytes())
+        content[len(content) // 2] ^= 0xFF
+        path.write_bytes(content)
+        project.fits()
+        project.ensembench(*predict)
+        assert (project / "out.csv").read_text() == expected
+        assert project.fits() == fits
 
 
 @pytest.mark.parametrize("moments", [1, pytest.param(20, marks=pytest.mark.slow)])

@@ -1,5 +1,6 @@
 """Nothing is fitted twice, and nothing stale is kept."""
 
+import os
 import shutil
 
 import pytest
@@ -64,6 +65,46 @@ def test_changed_data_or_code_refits_but_saving_a_file_another_way_does_not(proj
     project.add_table(seed=1)
     assert "the data changed" in project.snakemake()
     assert project.fits() == ["a"] * 6
+
+
+@pytest.mark.slow
+def test_a_key_covers_the_files_that_a_fit_really_imported(project):
+    del project.env["PYTHONDONTWRITEBYTECODE"]
+    project.study(models={"a": {"kind": "code.model.Noted", "params": {"tag": "a"}}}, ensembles={})
+    project.write("code/model.py", (project / "mine.py").read_text())
+    project.write("secrets.py", "raise SystemExit")
+    project.write(
+        "a.fault", "import sys; sys.path.insert(0, 'lib'); import hidden; self.max_depth = hidden.DEPTH"
+    )
+    scores = []
+    for depth in (1, 9, 1):
+        project.write("lib/hidden.py", f"DEPTH = {depth}")
+        os.utime(project / "lib/hidden.py", (1, 1))  # Bytecode would take it for the same file.
+        assert "secrets.py" in project.snakemake()
+        scores.append(project.report()["scores.csv"])
+    assert scores[0] == scores[2] != scores[1]
+    assert project.fits() == ["a"] * 6
+
+
+@pytest.mark.slow
+def test_a_report_is_rebuilt_from_stored_results_whatever_code_made_them(project):
+    project.study(models=project.noted("a", "b"))
+    project.snakemake()
+    first, stored = project.report(), sorted((project / "results").rglob("*"))
+    project.write("mine.py", "raise SystemExit")
+    shutil.rmtree(project / "reports")
+    project.ensembench("report", "config/config.yaml")
+    assert project.report() == first
+    assert sorted((project / "results").rglob("*")) == stored
+
+
+def test_a_report_is_rebuilt_from_format_1(project, repository):
+    shutil.copytree(repository / "tests/store/released/format_1", project.folder, dirs_exist_ok=True)
+    then = project.table("leaderboard", "old").set_index("model")["mean"].sort_index()
+    project.write("old.yaml", "calibrate: false\nmetric: accuracy\n" + (project / "old.yaml").read_text())
+    project.ensembench("report", "old.yaml")
+    now = project.table("leaderboard", "old").set_index("model")["mean"].sort_index()
+    assert now.to_dict() == pytest.approx(then.to_dict())
 
 
 @pytest.mark.slow

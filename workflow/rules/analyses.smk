@@ -7,12 +7,12 @@ rule bias_variance:
         analysis=f"{RESULTS}/bias_variance/{{key}}/result.npz",
     log:
         f"{LOGS}/bias_variance/{{key}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
+        dag.group
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.bias_variance, wildcards, threads, log)
@@ -27,12 +27,12 @@ rule learning_curve:
         analysis=f"{RESULTS}/learning_curve/{{key}}/result.npz",
     log:
         f"{LOGS}/learning_curve/{{key}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
+        dag.group
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.learning_curve, wildcards, threads, log)
@@ -47,12 +47,12 @@ rule importance:
         analysis=f"{RESULTS}/importance/{{key}}/result.npz",
     log:
         f"{LOGS}/importance/{{key}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
+        dag.group
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.importance, wildcards, threads, log)

@@ -1,9 +1,9 @@
-checkpoint source:
+checkpoint await_source:
     """Wait for a file that one of your own rules makes, since keys depend on its content."""
     input:
-        file=runner.source,
+        file=dag.source,
     output:
-        touch(f"{STATE}/source/{{key}}"),
+        touch(f"{STATE}/await_source/{{key}}"),
     localrule: True
 
 
@@ -21,19 +21,19 @@ rule download:
 rule prepare:
     """Read a dataset into a typed table, and audit it."""
     input:
-        source=runner.sources,
+        source=dag.sources,
         downloaded=output_of(steps.download),
     output:
         table=f"{RESULTS}/prepare/{{key}}/result.npz",
     log:
         f"{LOGS}/prepare/{{key}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
-    threads: runner.threads
+        dag.group
+    threads: dag.threads
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.prepare, wildcards, threads, log)
@@ -47,32 +47,32 @@ rule split:
         splits=f"{RESULTS}/split/{{key}}/result.npz",
     log:
         f"{LOGS}/split/{{key}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
+        dag.group
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.split, wildcards, threads, log)
 
 
-checkpoint plan:
+checkpoint plan_jobs:
     """Wait for the results that decide which jobs come next: first the tables, whose sizes set the line-up."""
     input:
-        awaited=runner.awaited,
+        awaited=dag.awaited,
     output:
-        touch(f"{SCRATCH}/plan/{{round}}"),
+        touch(f"{SCRATCH}/plan_jobs/{{round}}"),
     log:
-        f"{LOGS}/plan/{{round}}.log",
-    localrule: True
+        f"{LOGS}/plan_jobs/{{round}}.log",
     priority: 2 * 10**9
+    localrule: True
     run:
-        runner.plan_further(log)
+        runner.plan_jobs(log)
 
 
-rule tables:
+rule split_all:
     """Read, audit and split every dataset, and fit nothing."""
     input:
-        runner.tables,
+        dag.every_split,

@@ -7,12 +7,12 @@ rule inner_fit:
         predictions=temp(f"{SCRATCH}/inner_fit/{{key}}/{{fold}}.npz"),
     log:
         f"{LOGS}/inner_fit/{{key}}/{{fold}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
+        dag.group
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.inner_fit, wildcards, threads, log)
@@ -28,13 +28,13 @@ rule fit:
         predictions=f"{RESULTS}/fit/{{key}}/{{split}}.npz",
     log:
         f"{LOGS}/fit/{{key}}/{{split}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
-    threads: runner.threads
+        dag.group
+    threads: dag.threads
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.fit, wildcards, threads, log)
@@ -45,17 +45,17 @@ rule import_predictions:
     input:
         table=output_of(steps.prepare),
         splits=output_of(steps.split),
-        source=runner.sources,
+        source=dag.sources,
     output:
         predictions=f"{RESULTS}/import_predictions/{{key}}/{{split}}.npz",
     log:
         f"{LOGS}/import_predictions/{{key}}/{{split}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
+        dag.group
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.import_predictions, wildcards, threads, log)
@@ -71,12 +71,12 @@ rule screen:
         beaten=f"{RESULTS}/screen/{{key}}/result.npz",
     log:
         f"{LOGS}/screen/{{key}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
+        dag.group
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.screen, wildcards, threads, log)
@@ -92,12 +92,12 @@ rule combine:
         predictions=f"{RESULTS}/combine/{{key}}/{{split}}.npz",
     log:
         f"{LOGS}/combine/{{key}}/{{split}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
+        dag.group
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.combine, wildcards, threads, log)
@@ -113,13 +113,13 @@ rule finalise:
         model=f"{RESULTS}/finalise/{{key}}/result.npz",
     log:
         f"{LOGS}/finalise/{{key}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
-    threads: runner.threads
+        dag.group
+    threads: dag.threads
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.finalise, wildcards, threads, log)

@@ -10,12 +10,12 @@ rule evaluate:
         evaluation=f"{RESULTS}/evaluate/{{key}}/result.npz",
     log:
         f"{LOGS}/evaluate/{{key}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
+        dag.group
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.evaluate, wildcards, threads, log)
@@ -29,12 +29,12 @@ rule draw:
         figures=f"{RESULTS}/draw/{{key}}/{{part}}.npz",
     log:
         f"{LOGS}/draw/{{key}}/{{part}}.log",
-    priority: runner.priority
+    priority: dag.priority
     group:
-        runner.group
+        dag.group
     resources:
-        mem_mb=runner.megabytes,
-        runtime=runner.minutes,
+        mem_mb=dag.megabytes,
+        runtime=dag.minutes,
         workers=1,
     run:
         runner.run(steps.draw, wildcards, threads, log)
@@ -43,7 +43,7 @@ rule draw:
 rule report:
     """Write the report, with figures/ and paper/ beside it, whether or not every model ran."""
     input:
-        scores_and_figures=runner.report_inputs,
+        scores_and_figures=dag.report_inputs,
     output:
         page=report(f"{REPORT}/index.html", category="ensembench"),
         text=f"{REPORT}/report.md",
@@ -62,10 +62,10 @@ rule report:
         runner.write(reporting.report, log)
 
 
-rule predictions:
+rule write_predictions:
     """Gather every model's test predictions in one table."""
     input:
-        predictions=runner.predictions_inputs,
+        predictions=dag.predictions_inputs,
     output:
         table=f"{RESULTS}/predictions.parquet",
     log:
@@ -75,10 +75,10 @@ rule predictions:
         runner.write(reporting.predictions, log)
 
 
-rule splits:
+rule write_splits:
     """List each row's role in each split, for another system to follow."""
     input:
-        splits=runner.splits_inputs,
+        splits=dag.splits_inputs,
     output:
         table=f"{RESULTS}/splits.parquet",
     log:

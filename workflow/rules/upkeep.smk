@@ -1,7 +1,7 @@
 rule verify:
     """Check every stored file, and refit one split of each model to compare."""
     input:
-        runner.nothing,
+        dag.nothing(),
     log:
         f"{LOGS}/verify.log",
     localrule: True
@@ -13,7 +13,7 @@ rule verify:
 rule verify_all:
     """Check every stored file, and refit every result to compare."""
     input:
-        runner.nothing,
+        dag.nothing(),
     log:
         f"{LOGS}/verify_all.log",
     localrule: True
@@ -25,7 +25,7 @@ rule verify_all:
 rule prune:
     """Remove the results that no study in the project refers to. A dry run only lists them."""
     input:
-        runner.listing(lambda plan: prune(plan, remove=False)),
+        dag.nothing(listing=lambda plan: prune(plan, remove=False)),
     log:
         f"{LOGS}/prune.log",
     localrule: True

@@ -27,6 +27,7 @@ def announcements(
     fits = [job for job in missing if job.step is steps.fit]
     if plan.budget_round:
         yield f"Within the budget: {_listed(job.label.rpartition(' on ')[0] for job in fits)}"
+    if plan.study.budget:
         return
     yield from _reasons(plan, {job: missing[job] for job in fits}, last, failed, is_first)
     if is_first and fits and cores:

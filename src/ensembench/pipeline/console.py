@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ensembench.config.wording import duration
+from ensembench.errors import UserError
 
 SECONDS_BETWEEN_LINES = 10.0
 
@@ -17,8 +18,9 @@ class Console:
         self.has_explained_failure = False
         self._bar: Any = None
         self._said: list[str] = []
-        self._began = self._last_line = time.monotonic()
-        self._done = self._total = 0.0
+        self._began = self._last_line = time.time()
+        self._done = self._total = self._end = 0.0
+        self._is_known = False
 
     def say(self, text: str) -> None:
         if self._bar is not None:
@@ -39,23 +41,39 @@ class Console:
         finally:
             log.write_text("".join(f"{text}\n" for text in self._said), encoding="utf-8")
 
+    @contextmanager
+    def explaining(self, stop: type[BaseException]) -> Iterator[None]:
+        """Tell the user of a fault in our own words, and then stop Snakemake without its traceback."""
+        try:
+            yield
+        except (UserError, OSError) as error:
+            self.fail(str(error))
+            raise stop(1) from None
+
     def fail(self, text: str) -> None:
         self.has_explained_failure = True
         self.close()
         self.say(text)
 
-    def expect(self, seconds: float) -> None:
-        """Progress is counted in estimated seconds of work, of which this many remain."""
-        self._total = self._done + seconds
+    def expect(self, seconds: float, is_known: bool = True) -> None:
+        """Progress is counted in estimated seconds of work. How many is known once the tables are read."""
+        self._done *= self._is_known
+        self._total, self._is_known = self._done + seconds, is_known
         if sys.stderr.isatty() and seconds and self._bar is None:
             from tqdm import tqdm
 
             layout = "{percentage:3.0f}% |{bar:24}| {elapsed}  {desc}"
             self._bar = tqdm(total=1, bar_format=layout, leave=False, dynamic_ncols=True)
 
+    def expect_until(self, end: float) -> None:
+        """Under a budget, progress is the clock's."""
+        self._end = end
+        self.expect(end - self._began)
+
     def start(self, label: str) -> None:
-        now = time.monotonic()
-        share = min(0.99, self._done / self._total) if self._total else 0.0
+        now = time.time()
+        done = now - self._began if self._end else self._done
+        share = min(0.99, done / self._total) if self._is_known and self._total > 0 else 0.0
         if (bar := self._bar) is not None:
             bar.n = share
             bar.set_description_str(label)

@@ -496,8 +496,10 @@ class DatasetPlan:
             for own in drawings
         ]
 
-    def final_job(self, name: str) -> Job | None:
+    def final_job(self, name: str | None) -> Job | None:
         """The fit on all rows. None where it would need another system, or the plan has yet to reach it."""
+        if name is None:
+            return None
         splits = self._own_splits
         models = {own: self.models[own] for own in self._with_members([name])}
         recipes = {own: model.recipe for own, model in models.items() if model.recipe and model.splits}

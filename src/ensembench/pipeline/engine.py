@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import proclimits
@@ -46,7 +47,8 @@ class Engine:
         """Snakemake reads YAML 1.1, in which 1e-3 is a text and `no` is false, so files are read again."""
         typed = [within_project(Path(path)) for path in self._workflow.overwrite_configfiles]
         declared = [Path(path) for path in self._workflow.configfiles[len(typed) :]]
-        as_read = {path: load_configfile(path) for path in [*declared, *typed]}
+        # Ours comes first, since it refuses a file whose aliases would take for ever to unfold.
+        as_read = {path: read_mapping(path) and load_configfile(path) for path in [*declared, *typed]}
         from_files: dict[str, Any] = {}
         for content in as_read.values():
             from_files = merged(from_files, content)
@@ -109,6 +111,19 @@ class Engine:
         if self.is_main:
             self._workflow.dag.forcefiles.update(outputs)
 
+    def after_building(self, check: Callable[[], None]) -> None:
+        self._workflow.dag.dag_processors.append(SimpleNamespace(process=check))
+
+    def has_job_for(self, output: str) -> bool:
+        """True also where the command line has cut the DAG short."""
+        settings, jobs = self._workflow.dag_settings, self._workflow.dag.jobs
+        return (
+            not self.is_main
+            or settings.until
+            or settings.omit_from
+            or any(output in job.output for job in jobs)
+        )
+
     def can_make(self, path: str) -> bool:
         return any(rule.is_producer(path) for rule in self._workflow.rules)
 
@@ -122,9 +137,10 @@ class Engine:
 
     def skip(self, rule: str) -> None:
         """Have a rule with no output count as done unless one of its inputs is to be made."""
-        self._workflow.get_rule(self._modifier.modify_rulename(rule)).norun = True
+        if self._workflow.is_rule(name := self._modifier.modify_rulename(rule)):
+            self._workflow.get_rule(name).norun = True
 
-    def adapt(self) -> None:
+    def adapt(self, is_explained: Callable[[], bool]) -> None:
         """Fit Snakemake to keyed results and warm workers. Other rules in the workflow stay as they are."""
         workflow = self._workflow
         # A key says whether a result is current, and says so in a fresh clone too.
@@ -139,6 +155,7 @@ class Engine:
             # The limiter spares a cluster's queue. Here its timer would only delay the exit by a second.
             workflow.scheduling_settings.max_jobs_per_timespan = None
             self._keep_to_quotas()
+            self._hush(is_explained)
 
     def _keep_to_quotas(self) -> None:
         workflow, quota, memory = self._workflow, proclimits.get_cpu_limit(), proclimits.get_memory_budget()
@@ -150,9 +167,8 @@ class Engine:
         self.megabytes = workflow.global_resources["mem_mb"].value
 
     def _is_ours(self, rule: Any) -> bool:
-        return (
-            str(rule.run_func.__code__.co_filename).startswith(f"{self._folder}/")
-            and "runner" in rule.run_func.__code__.co_names
+        return str(rule.snakefile).startswith((f"{self._folder}/rules/", f"{self._folder}/Snakefile")) and (
+            "runner" in rule.run_func.__code__.co_names or rule.is_checkpoint
         )
 
     def _never_for_ours(self, changed: Callable[..., Any]) -> Callable[..., Any]:
@@ -160,12 +176,12 @@ class Engine:
 
     # The terminal and the end.
 
-    def hush(self, has_explained_failure: Callable[[], bool]) -> None:
+    def _hush(self, is_explained: Callable[[], bool]) -> None:
         """Keep notices of our own jobs off the terminal, and errors too once we have told the cause."""
 
         def is_shown(record: logging.LogRecord) -> bool:
             if record.levelno >= logging.ERROR:
-                return not has_explained_failure()
+                return not is_explained()
             rule = getattr(record, "rule_name", None)
             return rule is not None and not self._is_ours(self._workflow.get_rule(rule))
 

@@ -9,7 +9,7 @@ from ensembench.config.ensembles import EnsembleRecipe
 from ensembench.config.recipes import Recipe
 from ensembench.pipeline.steps import Manifest
 from ensembench.store.fingerprints import Fingerprint
-from ensembench.store.layout import STATE
+from ensembench.store.layout import ONLY_FILE, STATE
 
 Step = Callable[[Any, int], Any]
 
@@ -47,6 +47,15 @@ class Job:
     @property
     def rule(self) -> str:
         return self.step.__name__
+
+    @property
+    def key(self) -> str:
+        """An inner fit has the key of the fit that it serves."""
+        return self.folder.rpartition("/")[2].rpartition("-")[2]
+
+    def only(self, file: str = ONLY_FILE) -> "Job":
+        """What a worker needs to make one of its results."""
+        return replace(self, arguments={file: self.arguments[file]}, needs=())
 
     @property
     def total_seconds(self) -> float:

@@ -12,6 +12,7 @@ import psutil
 
 from ensembench.config.load import read_yaml
 from ensembench.errors import UserError
+from ensembench.pipeline.budget import BEGAN_VARIABLE
 from ensembench.pipeline.plan import plan_study
 from ensembench.pipeline.rebuild import rebuild_report
 from ensembench.pipeline.report import COMMAND_VARIABLE, typed_command
@@ -21,8 +22,6 @@ from ensembench.store.outcomes import Pickled
 __all__ = ["RunFailedError", "final_model", "prepare_study", "rebuild_report", "run_study", "verify_study"]
 
 WORKFLOW = Path(__file__).parents[1] / "workflow"
-BEGAN_VARIABLE = "ENSEMBENCH_BEGAN"
-"""When the user's command began, which is when a budget starts to run."""
 
 
 class RunFailedError(UserError):
@@ -49,7 +48,7 @@ def run_study(
 
 
 def prepare_study(config: Path, cores: int | None, relay: bool = False) -> None:
-    _snakemake(config, cores, ["tables"], relay)
+    _snakemake(config, cores, ["split_all"], relay)
 
 
 def verify_study(config: Path, cores: int | None, everything: bool) -> None:

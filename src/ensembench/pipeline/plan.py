@@ -120,6 +120,22 @@ class StudyPlan:
             return None
         return {plan.name: archive.load(plan.evaluation, steps.Verdict, "verdict").winner for plan in plans}
 
+    @property
+    def runs_user_code(self) -> bool:
+        return any(job.code.import_paths for job in self.jobs)
+
+    @cached_property
+    def check(self) -> Job | None:
+        """Tries what the study names of its own against the libraries, before anything is fitted."""
+        study = self.study
+        scorers = tuple(dict.fromkeys(own.metric for own in self.datasets.values() if own.metric.is_scorer))
+        if not (study.own_models or study.own_ensembles or scorers):
+            return None
+        code = self.context.fingerprints.of(
+            steps.check, [*study.import_paths(), *(own.name for own in scorers)]
+        )
+        return Job(steps.check, "check", {ONLY_FILE: steps.Check(study, scorers)}, study.name, code)
+
     @cached_property
     def final_jobs(self) -> list[Job]:
         plans = self.datasets.values()
@@ -166,7 +182,8 @@ class StudyPlan:
         """Of a complete plan."""
         datasets = {name: plan.stored for name, plan in self.datasets.items()}
         scorers = [plan.metric.name for plan in self.datasets.values() if plan.metric.is_scorer]
-        return self._table_job(report.predictions, datasets, scorers)
+        makers = (steps.prepare, steps.split, steps.fit, steps.combine, steps.import_predictions)
+        return self._parquet_job(report.predictions, datasets, makers, scorers)
 
     @cached_property
     def splits(self) -> Job:
@@ -174,12 +191,15 @@ class StudyPlan:
         datasets = {
             name: (plan.table, plan.splits, len(plan.manifest.splits)) for name, plan in self.datasets.items()
         }
-        return self._table_job(report.splits, datasets)
+        return self._parquet_job(report.splits, datasets, (steps.prepare, steps.split))
 
-    def _table_job(self, step: Step, datasets: dict[str, Any], import_paths: Sequence[str] = ()) -> Job:
+    def _parquet_job(
+        self, step: Step, datasets: dict[str, Any], makers: Sequence[Step], import_paths: Sequence[str] = ()
+    ) -> Job:
         code = self.context.fingerprints.of(step, import_paths)
         given = report.Parquet(datasets, self.layout.results / f"{step.__name__}.parquet", code.key(datasets))
-        return Job(step, given.key, {ONLY_FILE: given}, self.study.name, code)
+        needs = tuple(job for job in self.jobs if job.step in makers)
+        return Job(step, given.key, {ONLY_FILE: given}, self.study.name, code, needs)
 
     def sketch(self) -> Job:
         """A job of each rule that the study calls for, under no real key, for a picture of the rules."""

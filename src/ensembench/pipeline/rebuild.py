@@ -18,7 +18,7 @@ from ensembench.config.metrics import Metric, MetricSettings, choose_metric
 from ensembench.config.study import Study
 from ensembench.errors import SettingError, UserError
 from ensembench.pipeline import report, steps, worker
-from ensembench.pipeline.jobs import Step
+from ensembench.pipeline.jobs import Job, Step
 from ensembench.pipeline.plan import with_suites, within_project
 from ensembench.pipeline.workers import Workers, WorkFailedError
 from ensembench.scoring.stored import load_table
@@ -45,7 +45,8 @@ def rebuild_report(config: Path) -> RunRecord:
         path = Path(step.__name__, code.key(key_of), file)
         if archive.is_intact(layout.results / path) and not code.import_paths:
             return layout.results / path
-        workers.call(worker.perform, step, given, 1, code, Layout(str(scratch)), scratch / path, log=log)
+        job = Job(step, str(scratch / path.parent), {file: given}, study.name, code)
+        workers.call(worker.perform, job, 1, Layout(str(scratch)), log=log)
         return scratch / path
 
     def score_and_draw(name: str, scratch: Path) -> tuple[Path, tuple[Path, ...]]:

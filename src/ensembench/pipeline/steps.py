@@ -169,10 +169,12 @@ class Check:
 
 def check(given: Check, threads: int) -> None:
     """Try the study's own estimators, parameters and scorers against their libraries."""
+    from ensembench.ensembles.custom import check_combiners
     from ensembench.metrics import scorer
     from ensembench.models.check import check_study
 
     check_study(given.study)
+    check_combiners(given.study.own_ensembles)
     for metric in given.scorers:
         scorer.check(metric, weighted=any(dataset.weight for dataset in given.study.datasets.values()))
 

@@ -5,15 +5,13 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from ensembench.errors import NotApplicableError, UserError
+from ensembench.errors import UserError
 from ensembench.pipeline import steps, worker
-from ensembench.pipeline.jobs import Job, Step
+from ensembench.pipeline.jobs import Job
 from ensembench.pipeline.plan import StudyPlan
 from ensembench.pipeline.workers import Workers, WorkFailedError
 from ensembench.store import archive, retry
-from ensembench.store.fingerprints import Fingerprint
 from ensembench.store.outcomes import Outcome
 
 
@@ -29,42 +27,43 @@ def verify(plan: StudyPlan, workers: Workers, threads: int, everything: bool) ->
     passed_over = damaged | {path.as_posix() for path in retry.marked(plan.layout.results)}
     by_folder = defaultdict(list)
     for job in (job for job in plan.jobs if job.step in (steps.fit, steps.combine)):
-        for path, given in zip(job.paths, job.arguments.values(), strict=True):
-            if not Path(path).exists():
-                faults.append(f"{job.label}, split {given.split.number}, is not stored. Run the study.")
-            elif path not in passed_over:
-                by_folder[job.folder].append((job, given, path))
+        for one in map(job.only, job.arguments):
+            if not Path(one.path).exists():
+                faults.append(f"{_named(one)}, is not stored. Run the study.")
+            elif one.path not in passed_over:
+                by_folder[job.folder].append(one)
     chooser = random.Random(plan.study.seed)
     chosen = [one for own in by_folder.values() for one in (own if everything else [chooser.choice(own)])]
 
-    def fault(job: Job, given: Any, path: str) -> str | None:
-        log = plan.layout.logs / "verify_fits.log"
+    def fault(job: Job) -> str | None:
         try:
             found = workers.call(
-                _difference, job.step, given, job.code, Path(path), log=log, timeout=job.timeout
+                _difference, job, log=plan.layout.logs / "verify_fits.log", timeout=job.timeout
             )
         except (WorkFailedError, UserError) as error:
             found = f"it could not be made again: {error}"
-        return found and f"{job.label}, split {given.split.number}: {found} ({path})"
+        return found and f"{_named(job)}: {found} ({job.path})"
 
     with ThreadPoolExecutor(threads) as pool:
-        faults += filter(None, pool.map(lambda one: fault(*one), chosen))
+        faults += filter(None, pool.map(fault, chosen))
     if faults:
         raise UserError("\n".join(faults))
     return f"All {len(files):,} files are intact, and {len(chosen):,} fresh results had the same predictions."
 
 
-def _difference(step: Step, given: Any, code: Fingerprint, path: Path) -> str | None:
+def _named(job: Job) -> str:
+    return f"{job.label}, split {Path(job.path).name.partition('-')[0]}"
+
+
+def _difference(job: Job) -> str | None:
     """This runs in a worker."""
     import numpy as np
 
-    if step is steps.fit:
-        given = replace(given, folds=())  # Its inner folds are fitted afresh too.
-    try:
-        fresh = worker.compute(step, given, 1, code, str(path.parent))
-    except NotApplicableError:
-        fresh = (Outcome("not_applicable"),)
-    for old, new in zip(archive.load(path, tuple[Outcome, ...]), fresh, strict=True):
+    if job.step is steps.fit:  # Its inner folds are fitted afresh too.
+        job = replace(job, arguments={file: replace(own, folds=()) for file, own in job.arguments.items()})
+    for old, new in zip(
+        archive.load(Path(job.path), tuple[Outcome, ...]), worker.compute(job, 1), strict=True
+    ):
         if old.status != new.status:
             return f"it was {old.status} and is now {new.status}"
         for rows, before in old.predictions.items():

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -14,9 +14,10 @@ from types import CodeType
 from typing import Any
 
 from ensembench.errors import NotApplicableError, UserError
+from ensembench.pipeline.jobs import Job
 from ensembench.store import archive, retry, user_code
 from ensembench.store.files import digest
-from ensembench.store.fingerprints import Fingerprint, require_unchanged
+from ensembench.store.fingerprints import require_unchanged
 from ensembench.store.layout import Layout
 from ensembench.store.outline import source_digest
 
@@ -71,51 +72,33 @@ class UserImports:
 IMPORTS = UserImports()
 
 
-def compute(
-    step: Callable[[Any, int], Any],
-    given: Any,
-    threads: int,
-    code: Fingerprint,
-    model: str,
-    must_stay: bool = True,
-) -> Any:
-    IMPORTS.begin(model, code.import_paths)
+def compute(job: Job, threads: int) -> Any:
+    """Run a job that has one result."""
+    IMPORTS.begin(job.key, job.code.import_paths)
     try:
-        result = step(given, threads)
+        result = job.step(next(iter(job.arguments.values())), threads)
+    except NotApplicableError as error:
+        if job.failure is None:
+            raise
+        result = (job.failure("not_applicable", str(error)),)
     finally:
         has_moved = IMPORTS.has_moved()
-    if has_moved and must_stay:
+    if has_moved and job.failure:
         raise RuntimeError(
             "it changed the working directory, which other models share. Take out its os.chdir"
         )
     return result
 
 
-def perform(
-    step: Callable[[Any, int], Any],
-    given: Any,
-    threads: int,
-    code: Fingerprint,
-    layout: Layout,
-    path: Path,
-    failure: Callable[[str, str], Any] | None = None,
-    is_provisional: bool = False,
-) -> None:
-    """Run a step, and store what it returns."""
-    print(f"{step.__name__}: {path}")
-    try:
-        result = compute(step, given, threads, code, str(path.parent))
-    except NotApplicableError as error:
-        if failure is None:
-            raise
-        result = (failure("not_applicable", str(error)),)
-    require_unchanged(code.watch)
-    foreseen = {os.path.relpath(file) for file in code.user_files}
-    if code.import_paths and (
-        others := {file: own for file, own in IMPORTS.files.items() if file not in foreseen}
-    ):
-        store(layout.traces(path.parent.name.rpartition("-")[2]) / f"{digest(others)}.npz", others)
-    store(path, result, is_provisional)
+def perform(job: Job, threads: int, layout: Layout, is_provisional: bool = False) -> None:
+    print(f"{job.rule} {job.label}: {job.path}")
+    result = compute(job, threads)
+    require_unchanged(job.code.watch)
+    foreseen = {os.path.relpath(file) for file in job.code.user_files}
+    others = {file: content for file, content in IMPORTS.files.items() if file not in foreseen}
+    if others and job.code.import_paths:
+        store(layout.traces(job.key) / f"{digest(others)}.npz", others)
+    store(Path(job.path), result, is_provisional)
 
 
 def store(path: Path, result: Any, is_provisional: bool = False) -> None:
@@ -166,8 +149,7 @@ def _import_libraries() -> None:
     gc.disable()
     import sklearn.ensemble  # noqa: F401
 
-    import ensembench.models.fit_split
-    import ensembench.pipeline.steps  # noqa: F401
+    import ensembench.models.fit_split  # noqa: F401
 
     gc.freeze()
     gc.enable()
