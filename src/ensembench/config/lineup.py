@@ -62,14 +62,14 @@ DEFAULT = {
     "lightgbm": Candidate({"kind": "lightgbm"}, 0.45),
     "dropout_mlp": Candidate({"kind": "dropout_mlp"}, 0.3, least=0.1),
     "tree": Candidate({"kind": "tree"}),
-    "random_forest": Candidate({"kind": "random_forest"}, 0.08),
-    "gbdt": Candidate({"kind": "gbdt"}, 0.12),
-    "bagging": Candidate({"kind": "bagging"}, 0.04),
+    "random_forest": Candidate({"kind": "random_forest"}, 0.06),
+    "gbdt": Candidate({"kind": "gbdt"}, 0.08),
+    "bagging": Candidate({"kind": "bagging"}, 0.03),
     "adaboost": Candidate({"kind": "adaboost"}, 0.03),
     "lightgbm_derived": Candidate(
         _lightgbm(*DERIVED, learning_rate=0.05, num_leaves=20, colsample_bytree=0.35), 0.25, least=0.4
     ),
-    "extra_trees": Candidate({"kind": "extra_trees"}, 0.1, least=0.02),
+    "extra_trees": Candidate({"kind": "extra_trees"}, 0.13, least=0.02),
     "linear_screened": Candidate({"kind": "linear", "features": ["screened"]}, suits=_is_wide),
     "linear_log": Candidate(
         {"kind": "linear", "features": ["squashed"], "log_target": True}, suits=_is_skewed
@@ -155,17 +155,18 @@ def default_models(
         if not (candidate.suits(shape) if chosen is None else name in chosen):
             continue
         settings = _screened(candidate, shape)
-        seconds, is_kept = _seconds(settings, shape), bool(chosen) or name in CLASSICS
-        granted = max(candidate.share * allowed, LEAST_SECONDS)
-        share = (granted if is_kept else min(granted, max(left, SLIGHT_SHARE * allowed))) / seconds
-        if share < candidate.least and not is_kept:
-            too_slow += [name] * (name in MODEL_KINDS)
-            continue
+        seconds, cut = _seconds(settings, shape), None
+        share = max(candidate.share * allowed, LEAST_SECONDS) / seconds
         if share < NEARLY_WHOLE and seconds > NEVER_CUT_SECONDS and candidate.share < 1:
             settings, cut = _cut(settings, share, shape)
-            notes.append(f"{name} has {cut}, to save time on this table.")
-        models[name], left = settings, left - _seconds(settings, shape)
-    if _is_wide(shape):
+            seconds = _seconds(settings, shape)
+        has_time = share >= candidate.least and NEARLY_WHOLE * seconds <= max(left, SLIGHT_SHARE * allowed)
+        if has_time or chosen or name in CLASSICS:
+            models[name], left = settings, left - seconds
+            notes += [f"{name} has {cut}, to save time on this table."] if cut else []
+        elif name in MODEL_KINDS:
+            too_slow.append(name)
+    if models and _is_wide(shape):
         notes.append(
             f"On this wide table, trees, boosters and networks see the {SCREENED_COLUMNS} numeric columns "
             "that correlate most with the target in their training rows."
@@ -179,13 +180,12 @@ def default_models(
 
 def portfolio(shape: Shape, out_of_fold: bool, catboost: bool = False) -> dict[str, ModelSettings]:
     """What a time budget is spent on, in order of worth: the default line-up, and then slower models."""
-    further = {
-        name: _screened(candidate, shape)
+    names = tuple(
+        name
         for name, candidate in (DEFAULT | FURTHER).items()
         if candidate.suits(shape) and (catboost or candidate.settings["kind"] != "catboost")
-    }
-    defaults = default_models(shape, out_of_fold, None)[0]
-    return defaults | {name: own for name, own in further.items() if name not in defaults}
+    )
+    return default_models(shape, out_of_fold, None)[0] | default_models(shape, out_of_fold, names)[0]
 
 
 def _seconds(settings: ModelSettings, shape: Shape) -> float:

@@ -68,7 +68,7 @@ def _term_counts(X: Columns, feature: int, in_pieces: bool, charged: bool = Fals
         cells = (
             np.ones(len(hashes), np.float32),
             (np.asarray(hashes) % HASHES).astype(np.int32),
-            np.int32(starts),
+            np.array(starts, np.int32),
         )
         counts = csr_array(cells, (len(texts) + 1, HASHES))
         counts.sum_duplicates()
