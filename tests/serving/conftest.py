@@ -51,10 +51,12 @@ def houses():
 def serve(tmp_path_factory):
     """A final model of the column `y`, from a study in this process."""
 
-    def fitted(frame, *kinds, ensemble=None, costs=None, **model_settings):
+    def fitted(frame, *kinds, ensemble=None, costs=None, text=None, **model_settings):
         folder = tmp_path_factory.mktemp("table")
         write_table(frame, folder / "table.parquet")
-        prepared = prepare(TableSettings(source=str(folder / "table.parquet"), target="y"), 0, folder)
+        prepared = prepare(
+            TableSettings(source=str(folder / "table.parquet"), target="y", text=text), 0, folder
+        )
         table = prepared.table
         metric = choose_metric(MetricSettings(costs=costs), summarise_target(table))
         splits, models = make_splits(table, SplitSettings(folds=2, repeats=1), 0), []

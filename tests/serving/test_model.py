@@ -103,7 +103,7 @@ def test_encoded_columns_have_their_own_names(vote, houses):
 
 
 @pytest.mark.slow
-def test_shap_explains_a_booster_through_its_encoded_columns(serve, houses):
+def test_shap_explains_a_booster_and_a_whole_model(serve, houses):
     import shap
 
     rows = houses().drop(columns="advert")
@@ -111,3 +111,8 @@ def test_shap_explains_a_booster_through_its_encoded_columns(serve, houses):
     values = shap.TreeExplainer(model.estimator_).shap_values(model.transform(rows))
     largest = model.get_feature_names_out()[np.argsort(-np.abs(values).mean(axis=0))[:2]]
     assert largest.tolist() == ["size", "colour"]
+    numbers = rows[["size", "noise"]]
+    model = serve(numbers.assign(y=3 * rows["size"]), "linear")
+    for explainer in (shap.Explainer, shap.KernelExplainer):
+        values = explainer(model.predict, numbers[1:20])(numbers[:1]).values[0]
+        assert values == pytest.approx([3 * (rows["size"][0] - rows["size"][1:20].mean()), 0], abs=0.5)

@@ -68,7 +68,7 @@ def test_reasons_name_the_columns_that_made_the_target_with_their_values_and_siz
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
     parsed = [re.fullmatch(r"(.*) = (.*) \((.*)\)", out[f"reason_{n}"][0]).groups() for n in (1, 2, 3)]
     reasons = {(column, value): float(effect) for column, value, effect in parsed}
-    truths = {("size", "135.5"): 2 * 35, ("colour", "red"): 60 * 2 / 3, ("advert", frame.advert[0]): 90}
+    truths = {("size", "135.5"): 2 * 35, ("colour", "red"): 60 * 2 / 3, ("advert", frame.advert[0]): 90 * 0.7}
     assert reasons == pytest.approx(truths, rel=0.4)
     assert list(reasons.values()) == sorted(reasons.values(), reverse=True)
 
@@ -76,6 +76,17 @@ def test_reasons_name_the_columns_that_made_the_target_with_their_values_and_siz
     assert effects.abs().mean().nlargest(3).index.sort_values().tolist() == ["advert", "colour", "size"]
     assert np.ptp(vote.predict(frame) - effects.sum(axis=1)) < 1e-2
     np.testing.assert_allclose(vote.explain(frame[5:6]), effects[5:6], atol=1e-3)
+
+
+def test_a_text_is_compared_with_the_usual_texts_and_not_with_a_telling_blank(serve):
+    rng = np.random.default_rng(0)
+    jobs = [
+        f"{rank} {trade} of the firm" for rank in ("head", "junior", "chief") for trade in "abcdefghijklmnop"
+    ]
+    frame = pd.DataFrame({"job": rng.choice(jobs, 900), "x": rng.normal(size=900).round(3)})
+    frame.loc[:17, "job"] = None
+    model = serve(frame.assign(y=(frame.x + 20 * frame.job.isna()).round(3)), "linear", text=["job"])
+    assert model.explain(frame[20:40]).job.abs().max() < 2
 
 
 def test_of_several_classes_the_predicted_one_is_explained(serve):

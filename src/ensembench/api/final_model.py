@@ -18,7 +18,7 @@ from ensembench.errors import UserError, suggest
 from ensembench.pipeline import launch
 from ensembench.pipeline.dataset import DatasetPlan
 from ensembench.pipeline.plan import StudyPlan, plan_study
-from ensembench.store import archive
+from ensembench.store import archive, objects
 from ensembench.store.outcomes import Pickled
 
 if TYPE_CHECKING:
@@ -140,7 +140,9 @@ class FinalModels:
 
         final, table, planned = unpack(stored)[0], load_table(self.dataset.table), self.dataset.models[name]
         facts = {"Kind": planned.kind}
-        if isinstance(planned.recipe, Recipe):
+        if planned.kind.startswith(objects.__name__) and isinstance(planned.recipe, Recipe):
+            facts["Kind"] = " ".join(repr(next(iter(final.members.values())).estimator).split())
+        elif isinstance(planned.recipe, Recipe):
             settings = ", ".join(f"{key} = {value}" for key, value in planned.recipe.params.items())
             facts["Settings"] = settings or "the defaults"
         else:

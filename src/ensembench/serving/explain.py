@@ -4,7 +4,7 @@ The final model is explained whole, from outside, so this serves ensembles, text
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,6 +18,8 @@ PREDICTIONS_PER_ROW = 200
 """About how many predictions explain one row. With over 100 columns it takes two for each."""
 MOST_REFERENCES = 16
 SAMPLE_ROWS = 64
+COMMON_TEXT_ROWS = 10
+NO_WORDS = "…"
 MOST_COLUMNS = 2000
 BLOCK_CELLS = 10_000_000
 
@@ -26,9 +28,9 @@ BLOCK_CELLS = 10_000_000
 class Background:
     """Made-up rows that stand for the training rows, and are none of them."""
 
-    references: Array
-    """What each row is compared with."""
-    sample: Array
+    rows: Columns
+    references: int
+    """How many, at the start, each row is compared with. The others are a sample."""
 
 
 def column_positions(features: tuple[Feature, ...]) -> tuple[list[str], Array]:
@@ -40,7 +42,22 @@ def column_positions(features: tuple[Feature, ...]) -> tuple[list[str], Array]:
 def make_background(training: Columns) -> Background:
     steps = 2 * len(column_positions(training.features)[0]) + 1
     references = int(np.clip(PREDICTIONS_PER_ROW // steps, 1, MOST_REFERENCES))
-    return Background(_made_up_rows(training, references), _made_up_rows(training, SAMPLE_ROWS))
+    values = np.vstack([_made_up_rows(training, count) for count in (references, SAMPLE_ROWS)])
+    features = list(training.features)
+    for at, feature in enumerate(features):
+        if feature.is_text and feature.levels is not None:
+            known = ~np.isnan(values[:, at])
+            codes, values[known, at] = np.unique(values[known, at], return_inverse=True)
+            # A rare text is somebody's own. A blank would not stand for it, as a blank can say much.
+            are_common = [
+                np.count_nonzero(training.values[:, at] == code) >= COMMON_TEXT_ROWS for code in codes
+            ]
+            texts = (
+                feature.levels[int(code)] if own else NO_WORDS
+                for code, own in zip(codes, are_common, strict=True)
+            )
+            features[at] = replace(feature, levels=tuple(texts))
+    return Background(Columns(values, tuple(features)), references)
 
 
 def _made_up_rows(training: Columns, count: int) -> Array:
@@ -51,8 +68,6 @@ def _made_up_rows(training: Columns, count: int) -> Array:
     made = np.full((count, len(owners)), np.nan, values.dtype)
     for own in np.split(np.arange(len(owners)), np.flatnonzero(np.diff(owners)) + 1):
         feature, cells = training.features[own[0]], values[:, own[0]]
-        if feature.is_text:
-            continue  # A text is compared with a blank.
         order, places = np.argsort(cells, kind="stable"), np.arange(count) + 0.5
         if feature.levels is not None:
             # Levels have no middle, so they are taken from the commonest on.
@@ -73,12 +88,26 @@ def attributions(
     # A few references are never quite typical, which shifts all of a column's values. True ones average 0
     # over the rows, so the sample's mean is that shift. It has one for each class.
     asked, positions = np.unique(np.zeros(len(columns)) if classes is None else classes, return_inverse=True)
-    values = np.vstack([columns.values, np.tile(background.sample, (len(asked), 1))])
+    features, made_up = _with_texts_of(background.rows, columns.features)
+    references, sample = np.split(made_up, [background.references])
+    rows = Columns(np.vstack([columns.values, np.tile(sample, (len(asked), 1))]), features)
     if classes is not None:
-        classes = np.concatenate([classes, asked.repeat(len(background.sample))])
-    found = _against(background.references, predict, Columns(values, columns.features), classes)
-    shifts = found[len(columns) :].reshape(len(asked), len(background.sample), -1).mean(axis=1)
+        classes = np.concatenate([classes, asked.repeat(len(sample))])
+    found = _against(references, predict, rows, classes)
+    shifts = found[len(columns) :].reshape(len(asked), len(sample), -1).mean(axis=1)
     return found[: len(columns)] - shifts[positions]
+
+
+def _with_texts_of(others: Columns, features: tuple[Feature, ...]) -> tuple[tuple[Feature, ...], Array]:
+    """The features with the texts of other rows too, and those rows' values in their terms."""
+    joined, values = list(features), others.values.copy()
+    for at, feature in enumerate(features):
+        if feature.is_text:
+            values[:, at] += len(feature.levels or ())
+            joined[at] = replace(
+                feature, levels=(*(feature.levels or ()), *(others.features[at].levels or ()))
+            )
+    return tuple(joined), values
 
 
 def _against(

@@ -6,7 +6,7 @@ import platform
 from pathlib import Path
 
 from ensembench.data.schema import Schema
-from ensembench.data.table import Columns, Table
+from ensembench.data.table import Table
 from ensembench.errors import UserError
 from ensembench.report.card import requirements_section
 from ensembench.serving.explain import make_background
@@ -50,7 +50,7 @@ def _try_out(packed: Bundle) -> None:
     """A user's code may rest on something that the file does not carry. Better to learn that now."""
     try:
         loaded = packed.load()
-        loaded.predict_columns(Columns(loaded.background.sample, loaded.schema.features()))
+        loaded.predict_columns(loaded.background.rows)
     except Exception as error:
         raise UserError(
             f"The model does not work from its own file: {type(error).__name__}: {error}. "

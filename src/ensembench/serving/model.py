@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -61,7 +62,7 @@ class Model(BaseEstimator):
         self.card = card
         self.background = background
 
-    @property
+    @cached_property  # shap assigns to it.
     def feature_names_in_(self) -> Array:
         return np.array([column.name for column in self.schema.columns], dtype=object)
 
@@ -118,7 +119,7 @@ class Model(BaseEstimator):
             classes = np.full(len(columns), self.final.decision.positive)
         values = attributions(self.predict_columns, columns, self.background, classes)
         names = column_positions(columns.features)[0]
-        return pd.DataFrame(values, columns=names)[list(self.feature_names_in_)]
+        return pd.DataFrame(values, columns=names)[[column.name for column in self.schema.columns]]
 
     def predict_columns(self, columns: Columns) -> Prediction:
         with self.single_threaded():

@@ -40,7 +40,8 @@ def save(value: Any) -> str:
 
 def name_of(value: Any) -> str:
     named = getattr(value, "_score_func", value)  # What `make_scorer` was given.
-    return re.sub(r"\W", "", getattr(named, "__name__", type(named).__name__))
+    name = re.sub(r"\W", "", getattr(named, "__name__", type(named).__name__))
+    return f"neg_{name}" if getattr(value, "_sign", 1) == -1 else name
 
 
 class _EssencePickler(cloudpickle.Pickler):
