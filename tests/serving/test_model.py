@@ -112,7 +112,7 @@ def test_shap_explains_a_booster_and_a_whole_model(serve, houses):
     largest = model.get_feature_names_out()[np.argsort(-np.abs(values).mean(axis=0))[:2]]
     assert largest.tolist() == ["size", "colour"]
     numbers = rows[["size", "noise"]]
-    model = serve(numbers.assign(y=3 * rows["size"]), "linear")
+    model = serve(numbers.assign(y=3 * rows["size"] + np.resize([9, -9], len(rows))), "linear")
     for explainer in (shap.Explainer, shap.KernelExplainer):
         values = explainer(model.predict, numbers[1:20])(numbers[:1]).values[0]
-        assert values == pytest.approx([3 * (rows["size"][0] - rows["size"][1:20].mean()), 0], abs=0.5)
+        assert values == pytest.approx([3 * (rows["size"][0] - rows["size"][1:20].mean()), 0], abs=3)

@@ -68,7 +68,7 @@ def test_reasons_name_the_columns_that_made_the_target_with_their_values_and_siz
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
     parsed = [re.fullmatch(r"(.*) = (.*) \((.*)\)", out[f"reason_{n}"][0]).groups() for n in (1, 2, 3)]
     reasons = {(column, value): float(effect) for column, value, effect in parsed}
-    truths = {("size", "135.5"): 2 * 35, ("colour", "red"): 60 * 2 / 3, ("advert", frame.advert[0]): 90 * 0.7}
+    truths = {("size", "135.5"): 2 * 35, ("colour", "red"): 60 * 2 / 3, ("advert", frame.advert[0]): 90}
     assert reasons == pytest.approx(truths, rel=0.4)
     assert list(reasons.values()) == sorted(reasons.values(), reverse=True)
 

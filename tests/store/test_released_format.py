@@ -44,6 +44,12 @@ def test_stored_results_open_whole(folder):
         assert hits.groupby(predictions.split).mean().mean() == pytest.approx(mean)
 
 
+@pytest.mark.slow
+def test_a_stored_result_still_gives_its_model(folder):
+    predicted = ensembench.load("old").model("stacking").predict(pd.read_csv("rows.csv"))
+    assert (predicted == pd.read_csv("predictions.csv").prediction).mean() > 0.8
+
+
 def load_model(path):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # scikit-learn notes that another of its versions wrote the file.

@@ -34,7 +34,7 @@ LIST_FLAGS = {
 NUMBER_FLAGS = {
     "folds": "folds of the cross-validation (default: 5)",
     "test": "a hold-out in place of folds: a share or a row count",
-    "repeats": "how often to split afresh (default: 3 up to 2,000 rows, else 1)",
+    "repeats": "how often to split afresh (default: 3 up to 700 rows, else 1)",
     "validation": "what ensembles learn from: a share (default: 0.2), a row count, 0 or out_of_fold",
     "seed": "seeds the splits and the models (default: 0)",
     "timeout": "seconds allowed for one model on one split",

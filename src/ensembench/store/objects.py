@@ -9,6 +9,7 @@ import hashlib
 import io
 import pickle
 import re
+import sys
 from functools import cache
 from pathlib import Path
 from types import CodeType, SimpleNamespace
@@ -26,6 +27,9 @@ KEY = re.compile(r"key_[0-9a-f]{16}")
 def save(value: Any) -> str:
     """Returns its import path."""
     name = name_of(value)
+    module = sys.modules.get(getattr(value, "__module__", ""))
+    if module and module.__name__ != "__main__" and getattr(module, name, None) is value:
+        return f"{module.__name__}.{name}"
     try:
         essence = io.BytesIO()
         _EssencePickler(essence, protocol=5).dump((name, value))
