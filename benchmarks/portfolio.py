@@ -49,7 +49,7 @@ def problem(name: str) -> tuple[Table, Split]:
 def outcome(name: str, model: str) -> Outcome | None:
     table, split = problem(name)
     shape = shape_of(table, len(split.train))
-    recipe = make_recipe(default_models(shape, False, (model,))[0][model], table.task)
+    recipe = make_recipe(default_models(shape, (model,))[0][model], table.task)
     if not CANDIDATES[model].suits(shape) or (model != "lightgbm" and recipe.seconds(shape) > MOST_SECONDS):
         return None
     path = WORK / "portfolio" / f"{name}-{model}-{digest(recipe)}.npz"

@@ -113,7 +113,7 @@ def real_samples(name: str, rows: int, seed: int) -> Iterator[tuple[str, Sample]
     drawn = _rows_of(table, np.arange(rows))
     splits = make_splits(drawn, SplitSettings(), seed)
     extended, shape = _with_fresh_rows(table, splits), shape_of(drawn, len(splits[-1].train))
-    settings = default_models(shape, False, None)[0]
+    settings = default_models(shape, None)[0]
     recipes = {
         key: make_recipe(own, table.task)
         for key, own in {BASELINE: ModelSettings(kind=BASELINE), **settings}.items()

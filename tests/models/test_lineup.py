@@ -26,7 +26,7 @@ SHAPES = [
 
 @pytest.mark.parametrize("own", SHAPES)
 def test_a_kinds_name_means_that_kind_unless_a_note_says_what_was_cut(own):
-    models, notes = default_models(own, False, None)
+    models, notes = default_models(own, None)
     assert models.keys() >= set(CLASSICS)
     for name in models.keys() & MODEL_KINDS.keys():
         is_plain = make_recipe(models[name], own.task) == make_recipe(ModelSettings(kind=name), own.task)
@@ -35,7 +35,7 @@ def test_a_kinds_name_means_that_kind_unless_a_note_says_what_was_cut(own):
 
 @pytest.mark.parametrize("own", [*SHAPES, shape(128, 20_000, 2)])
 def test_the_line_up_keeps_near_its_seconds_and_a_budget_only_adds_to_it(own):
-    models, every = default_models(own, False, None)[0], portfolio(own, False, catboost=False)
+    models, every = default_models(own, None)[0], portfolio(own, catboost=False)
     assert sum(
         make_recipe(model, own.task).seconds(own) for model in models.values()
     ) < 1.4 * seconds_per_split(own)
@@ -46,7 +46,7 @@ def test_the_line_up_keeps_near_its_seconds_and_a_budget_only_adds_to_it(own):
 
 
 def test_a_model_that_is_named_runs_however_large_the_table():
-    assert list(default_models(shape(500_000, 20, 2), False, ("svm",))[0]) == ["svm"]
+    assert list(default_models(shape(500_000, 20, 2), ("svm",))[0]) == ["svm"]
 
 
 @pytest.mark.parametrize(
@@ -55,5 +55,5 @@ def test_a_model_that_is_named_runs_however_large_the_table():
 )
 def test_a_skewed_or_mostly_zero_target_gets_log_and_tweedie_models(lab, target, expected):
     table = lab.table([[number] for number in range(len(target))], target)
-    models = default_models(shape_of(table, 500), False, None)[0]
+    models = default_models(shape_of(table, 500), None)[0]
     assert ("lightgbm_tweedie" in models) == ("linear_log" in models) == expected

@@ -146,7 +146,7 @@ def seconds_per_split(shape: Shape) -> float:
 
 
 def default_models(
-    shape: Shape, out_of_fold: bool, chosen: tuple[str, ...] | None
+    shape: Shape, chosen: tuple[str, ...] | None
 ) -> tuple[dict[str, ModelSettings], list[str]]:
     """The line-up for a table, and a sentence on each cut. A model that is `chosen` by name always stays."""
     left = allowed = seconds_per_split(shape)
@@ -178,14 +178,14 @@ def default_models(
     return models, notes
 
 
-def portfolio(shape: Shape, out_of_fold: bool, catboost: bool = False) -> dict[str, ModelSettings]:
+def portfolio(shape: Shape, catboost: bool = False) -> dict[str, ModelSettings]:
     """What a time budget is spent on, in order of worth: the default line-up, and then slower models."""
     names = tuple(
         name
         for name, candidate in (DEFAULT | FURTHER).items()
         if candidate.suits(shape) and (catboost or candidate.settings["kind"] != "catboost")
     )
-    return default_models(shape, out_of_fold, None)[0] | default_models(shape, out_of_fold, names)[0]
+    return default_models(shape, None)[0] | default_models(shape, names)[0]
 
 
 def _seconds(settings: ModelSettings, shape: Shape) -> float:

@@ -42,7 +42,7 @@ Models = dict[str, PlannedModel]
 class Lineup:
     def __init__(self, study: Study, name: str, manifest: Manifest) -> None:
         self._study, self._dataset, self._manifest = study, study.datasets[name], manifest
-        self._shape, self._out_of_fold = manifest.shape, manifest.inner_folds > 0
+        self._shape = manifest.shape
         try:
             self.metric = choose_metric(self._dataset, manifest.target, study.metric)
         except SettingError as error:
@@ -59,9 +59,9 @@ class Lineup:
         self.defaults: dict[str, ModelSettings] = {}
         self.notes: list[str] = []
         if study.models is None:
-            self.defaults, notes = default_models(self._shape, self._out_of_fold, chosen)
+            self.defaults, notes = default_models(self._shape, chosen)
             added = tuple(self.asked_for - self.defaults.keys()) if chosen is None else ()
-            self.defaults |= default_models(self._shape, self._out_of_fold, added)[0]
+            self.defaults |= default_models(self._shape, added)[0]
             self.defaults = {key: own for key, own in self.defaults.items() if key not in self.own}
             self.notes = [note for note in notes if note.split()[0] not in (*added, *self.own)]
 
@@ -69,7 +69,7 @@ class Lineup:
         """What a budget may be spent on: the study's own models, and then the portfolio."""
         if self._study.models is not None or self._dataset.models is not None:
             return self.own | self.defaults
-        ranked = portfolio(self._shape, self._out_of_fold, catboost=True) | self.defaults
+        ranked = portfolio(self._shape, catboost=True) | self.defaults
         return self.own | {name: settings for name, settings in ranked.items() if name not in self.own}
 
     def models(self, settings: Mapping[str, ModelSettings]) -> Models:
