@@ -9,7 +9,6 @@ from jinja2 import Environment, PackageLoader
 
 from ensembench.api.final_model import FinalModels, pick_dataset
 from ensembench.errors import UserError, suggest
-from ensembench.pipeline.steps import Manifest
 from ensembench.report.exports import unguarded
 from ensembench.serving.predictions import stored_predictions
 from ensembench.store.layout import REPORTS
@@ -78,18 +77,14 @@ class Result:
         """The recommended model, or a named model or ensemble, fitted on all rows. It is fitted only once."""
         with contextlib.chdir(self.project):
             models = FinalModels(Path(self.record.config), dataset, cores, relay=True)
-            if not self._is_of(models.name, models.dataset.manifest):
+            then = self.record.datasets.get(models.name)
+            tables = {own.ingredients.get("data") for own in then.models.values()} if then else set()
+            # Format 1 digested tables in another way.
+            if self.record.format > 1 and models.dataset.manifest.table not in tables:
                 raise UserError(
                     f"The data of {self.record.config} has changed since this result. Run it again."
                 )
             return models.fit(name or self.winner(dataset) or models.recommended())
-
-    def _is_of(self, dataset: str, now: Manifest) -> bool:
-        if (then := self.record.datasets.get(dataset)) is None:
-            return False
-        if self.record.format == 1:  # It digested tables in another way, so only files can be compared.
-            return all(now.checksums.get(file, sha) == sha for file, sha in then.checksums.items())
-        return any(own.ingredients.get("data") == now.table for own in then.models.values())
 
     def _table(self, name: str, is_optional: bool = False) -> pd.DataFrame:
         path = self.report.with_name(f"{name}.csv")
