@@ -10,9 +10,14 @@ from ensembench.errors import UserError
 from ensembench.project import pins
 from ensembench.project.stages import IGNORED_HEADING, TEMPLATES, add_lines, track
 from ensembench.project.tools import ask_git, dvc, git
-from ensembench.store.files import UNFINISHED_SUFFIX, write_bytes
+from ensembench.store.files import UNFINISHED_SUFFIX, file_sha256, write_bytes
 from ensembench.workflow import PROFILE
 
+OUTDATED = (
+    "39e09051dfab0064f848c828ee2847681e113933fd79050ca5c86fa075b02b20",
+    "9f10af0e04c8c5b7bb7f01f2fa37a67b70574d0adb7e20f716c6770b85041ae1",
+)
+"""The sha256 of each profile that 0.2.0 wrote. They switch off reruns for the user's own rules."""
 NEXT_STEPS = """\
   snakemake --cores all                      runs config/config.yaml
   ensembench run TABLE --target COLUMN       adds a study of your own table
@@ -56,7 +61,7 @@ def _write_files() -> list[str]:
         pins.FILE: pins.pinned_environment(),
     }
     for path, content in wanted.items():
-        if not os.path.lexists(path):
+        if not os.path.lexists(path) or (path.is_file() and file_sha256(path) in OUTDATED):
             write_bytes(path, content.encode())
     if b"ensembench" not in Path("Snakefile").read_bytes():
         notes.append(f"Your Snakefile was left as it is. To run studies, add:\n{wanted[Path('Snakefile')]}")
