@@ -43,7 +43,8 @@ def test_the_tutorial_works_from_a_wheel_outside_the_checkout(repository, new_pr
     )
     user.env["PATH"] = f"{builder / 'env/bin'}:/usr/bin:/bin"
     said = user.call("bash", "-euc", "".join(blocks(repository / "docs/tutorial.md", "sh")))
-    assert said.count("to fit, new: baseline") == 2
-    assert said.count(" to fit, ") == 2
+    assert said.count("to fit, new: baseline") == 1
+    assert " to fit, " not in said.partition("Cloning into")[2]
+    assert "Cloning into" in said
     assert "same predictions" in said
     assert len((user / "shop/predictions.csv").read_text().splitlines()) == 101
