@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 from snakemake.io import ancient
@@ -24,8 +24,6 @@ from ensembench.pipeline.plan import StudyPlan, with_suites
 from ensembench.store import archive, retry, trust, user_code
 from ensembench.store.files import digest
 from ensembench.store.layout import ONLY_FILE, REPORT_FILES, STATE, Layout
-
-T = TypeVar("T")
 
 GROUPED_BELOW_SECONDS = 30
 URGENT = 10**9
@@ -48,12 +46,14 @@ def take_lock() -> FileLock:
     return lock
 
 
-def input_function(method: Callable[["Dag", Any], T]) -> Callable[["Dag", Any], T]:
+def input_function(method: Callable[["Dag", Any], list[str]]) -> Callable[["Dag", Any], list[str]]:
+    """For a local rule. A Snakemake that was started to run one other job has no need of its inputs."""
+
     @wraps(method)
-    def explained(dag: "Dag", wildcards: Any) -> T:
+    def explained(dag: "Dag", wildcards: Any) -> list[str]:
         with dag.console.explaining(SystemExit):
             dag.begin()
-            return method(dag, wildcards)
+            return method(dag, wildcards) if dag.engine.is_main else []
 
     return explained
 
@@ -251,7 +251,7 @@ class Dag:
         return [*self._inputs(job for job in plan.jobs if job.lasts), *map(self.engine.waiting_for, marks)]
 
     def _retry_failures(self) -> None:
-        if self.engine.is_main and (failed := retry.marked(self.layout.results)):
+        if failed := retry.marked(self.layout.results):
             self.failed = {path.as_posix() for path in failed}
             if self.engine.acts:
                 retry.clear(self.layout.results)
@@ -285,7 +285,9 @@ class Dag:
 
     def _is_ready(self, source: str) -> bool:
         engine = self.engine
-        return not engine.is_main or not engine.can_make(source) or engine.has_passed(self._mark_of(source))
+        if not engine.can_make(source):
+            return True
+        return engine.has_passed(self._mark_of(source)) if engine.is_main else Path(source).exists()
 
     # Jobs and their files.
 
@@ -300,19 +302,24 @@ class Dag:
     def pending(self, jobs: Iterable[Job]) -> list[Job]:
         return [job for job in jobs if job.lasts and self._output(job) and self.missing(job)]
 
-    @input_function
     def job(self, wildcards: Any) -> Job:
         key, *file = wildcards
         name = key, f"{file[0]}.npz" if file else ONLY_FILE
-        # A job that was asked for by its path, as every cluster job is, has yet to be seen.
-        for jobs in () if name in self._jobs else (lambda: self.plan.jobs, lambda: self.plan.final_jobs):
-            for job in (own for whole in jobs() for own in (whole, *whole.needs)):
-                if job.folder.endswith(f"/{key}") and name[1] in job.arguments:
-                    self._output(job)
-                    return self._jobs.setdefault(name, job)
         if name not in self._jobs:
-            raise UserError(f"{'/'.join(name)} is no longer in this study. Run the study again.")
+            with self.console.explaining(SystemExit):
+                self.begin()
+                job = self._find(*name)
+                self._output(job)
+                self._jobs[name] = job
         return self._jobs[name]
+
+    def _find(self, key: str, file: str) -> Job:
+        """A job that was asked for by its path, as every cluster job is."""
+        for jobs in (lambda: self.plan.jobs, lambda: self.plan.final_jobs):
+            for job in (own for whole in jobs() for own in (whole, *whole.needs)):
+                if job.folder.endswith(f"/{key}") and file in job.arguments:
+                    return job
+        raise UserError(f"{key}/{file} is no longer in this study. Run the study again.")
 
     def _inputs(self, jobs: Iterable[Job]) -> list[str]:
         return [ancient(path) for path in dict.fromkeys(map(self._output, jobs))]

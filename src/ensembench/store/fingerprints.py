@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
 
@@ -88,13 +88,18 @@ class Fingerprints:
         before = watch([path])
         return source_digest(path.read_bytes()), before
 
+    @cached_property
+    def _modules(self) -> dict[str, Path]:
+        return {
+            ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+            for path in PACKAGE.rglob("*.py")
+        }
+
     def _read_module(self, name: str) -> tuple[Outline, Watch] | None:
-        stem = PACKAGE.parent.joinpath(*name.split("."))
-        for path in (stem / "__init__.py", stem.with_name(f"{stem.name}.py")):
-            if path.is_file():
-                before = watch([path])
-                return read_outline(path, name), before
-        return None
+        if (path := self._modules.get(name)) is None:
+            return None
+        before = watch([path])
+        return read_outline(path, name), before
 
     def _make(self, step: str, paths: tuple[str, ...], unused: frozenset[str]) -> Fingerprint:
         ours = [path for path in paths if path.startswith("ensembench.")]
@@ -171,7 +176,7 @@ class _Reach:
         if f"{module}.".startswith(INERT):
             return
         outline, watched = found
-        self.watch |= dict.fromkeys(watched)
+        self.watch[watched[0]] = None
         for own in outline if name is None else outline.keys() & {name, ON_IMPORT}:
             self._definitions.setdefault((module, own), (outline[own], {-1}))
 
