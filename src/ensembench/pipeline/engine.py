@@ -168,7 +168,7 @@ class Engine:
 
     def _is_ours(self, rule: Any) -> bool:
         return str(rule.snakefile).startswith((f"{self._folder}/rules/", f"{self._folder}/Snakefile")) and (
-            "runner" in rule.run_func.__code__.co_names or rule.is_checkpoint
+            "runner" in rule.run_func.__code__.co_names or rule.is_checkpoint or rule.norun
         )
 
     def _never_for_ours(self, changed: Callable[..., Any]) -> Callable[..., Any]:

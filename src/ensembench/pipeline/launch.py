@@ -1,6 +1,7 @@
 """What the command line and the Python functions ask of the workflow."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from ensembench.store.outcomes import Pickled
 
 __all__ = ["RunFailedError", "final_model", "prepare_study", "rebuild_report", "run_study", "verify_study"]
 
+INCLUDES_OURS = re.compile(rb"""^\s*include:\s*(\S*SNAKEFILE|["']workflow/Snakefile)""", re.MULTILINE)
 WORKFLOW = Path(__file__).parents[1] / "workflow"
 
 
@@ -123,6 +125,6 @@ def _snakemake(
 def _snakefile() -> Path:
     """The project's own, whose rules may make a study's sources, if it takes in ours."""
     for path in (Path("Snakefile"), Path("workflow/Snakefile")):
-        if path.is_file() and b"include: SNAKEFILE" in path.read_bytes():
+        if path.is_file() and INCLUDES_OURS.search(path.read_bytes()):
             return path
     return WORKFLOW / "Snakefile"
