@@ -82,8 +82,8 @@ def score_thresholds(
         calls = (Prediction(np.where(scores >= at, positive, 1 - positive)) for at in thresholds)
         return thresholds, np.array([score(metric, truth, call, weights) for call in calls])
     below = np.bincount(2 * (levels + 1) + truth, weights, 2 * len(thresholds)).reshape(-1, 2).cumsum(axis=0)
-    calls = [below, below[-1] - below] if positive else [below[-1] - below, below]
-    return thresholds, score_confusions(metric, np.stack(calls, axis=-1))
+    cells = [below, below[-1] - below] if positive else [below[-1] - below, below]
+    return thresholds, score_confusions(metric, np.stack(cells, axis=-1))
 
 
 def needs(metric: Metric) -> Needs:

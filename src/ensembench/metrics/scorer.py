@@ -41,6 +41,7 @@ def _call_where_defined(metric: Metric, truth: Array, prediction: Prediction, we
 def check(metric: Metric, weighted: bool = False) -> Needs:
     """Try the scorer on a few made-up rows, and say what it asked the model for."""
     classes, asked = len(metric.classes), set[Needs]()
+    truth: Array
     if classes:
         truth = np.arange(max(MADE_UP_ROWS, classes)) % classes
         prediction = Prediction(truth, (np.eye(classes)[truth] + 1) / (classes + 1), True)

@@ -159,7 +159,7 @@ class PairedScores:
             if excess > 0 and between.any():
                 parts[at, self.units.count :][:splits] = between * math.sqrt(excess / (between @ between))
         # The same distribution from fewer random numbers, where there are fewer models than units.
-        root = np.linalg.qr(parts.T, mode="r").T
+        root = np.transpose(np.linalg.qr(parts.T, mode="r"))
         return root @ np.random.default_rng(self.seed).standard_normal((root.shape[1], DRAWS))
 
     @cached_property

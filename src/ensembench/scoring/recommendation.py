@@ -50,8 +50,8 @@ def cheap_alternative(
     """The first of the `candidates` that costs much less."""
     for scored in candidates:
         if scored.estimated_seconds < CHEAP_SHARE * recommended.estimated_seconds:
-            pair = recommended.name, scored.name
-            loss = paired.difference(*pair[:: paired.metric.sign])
+            first, second = (recommended.name, scored.name)[:: paired.metric.sign]
+            loss = paired.difference(first, second)
             saving = recommended.seconds / scored.seconds if scored.seconds else math.nan
             return Alternative(scored.name, loss.value, loss.low, loss.high, saving)
     return None

@@ -56,7 +56,7 @@ def rows(table: Table, split: Split) -> Columns | None:
     blocks = []
     for column in columns:
         block = np.tile(table.values[base], (len(column.donors), 1))
-        block[:, column.features] = table.values[np.ix_(column.donors.repeat(len(base)), column.features)]
+        block[:, column.features] = table.values[column.donors][:, column.features].repeat(len(base), axis=0)
         blocks.append(block)
     return Columns(np.concatenate(blocks), table.features) if blocks else None
 
