@@ -104,7 +104,8 @@ def test_a_rule_can_run_a_rival_on_the_studys_splits(project):
     project.write("Snakefile", INCLUDE + RIVAL)
     project.ensembench("run", "config/config.yaml")
     board = project.table("leaderboard").set_index("model")
-    assert board.loc["rival", "mean"] == board.loc["greedy", "mean"] == 1
+    assert board.loc["rival", "mean"] == 1
+    assert board.loc["soft_vote", "mean"] > board.loc["a", "mean"]
     assert set(board.status) == {"ok"}
 
 

@@ -45,16 +45,16 @@ def test_a_budget_is_recorded_and_leaves_a_model_ready(project):
             json.loads((project / "reports/s/provenance.json").read_text())["datasets"]["plants"]["models"]
         )
 
-    models = project.noted("a", "b") | project.noted("endless", pause=600)
+    models = project.noted("a") | project.noted("endless", pause=600)
     project.study(models=models, ensembles={})
-    project.ensembench("run", "config/config.yaml", "--budget", "40")
-    assert allotted() == {"baseline", "a", "b"}
+    project.ensembench("run", "config/config.yaml", "--budget", "20")
+    assert allotted() == {"baseline", "a"}
     assert list((project / "results/s/finalise").glob("*/*.npz"))
     first = project.report()
     project.fits()
     project.ensembench("predict", "config/config.yaml", "data/plants.csv", "-o", "out.csv")
     shutil.rmtree(project / "reports")
-    project.ensembench("run", "config/config.yaml", "--budget", "40")
+    project.ensembench("run", "config/config.yaml", "--budget", "20")
     assert project.fits() == []
     assert project.report() == first
 

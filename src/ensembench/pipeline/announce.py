@@ -16,11 +16,16 @@ CLOSING_SECONDS = 3.0
 
 
 def announcements(
-    plan: StudyPlan, missing: Mapping[Job, list[str]], failed: Collection[str], is_first: bool, cores: int
+    plan: StudyPlan,
+    missing: Mapping[Job, list[str]],
+    failed: Collection[str],
+    said: Collection[str],
+    cores: int,
 ) -> Iterator[str]:
-    """For the jobs that are new to the plan. `cores` is 0 where the time cannot be told, as on a cluster."""
+    """For the jobs that are new to the plan, after those `said`. `cores` is 0 on a cluster."""
     last = read_provenance(plan.layout.report)
-    if is_first:
+    is_first = not any("/fit/" in path for path in said)
+    if not said:
         yield from _findings(plan)
         if last and last.config != plan.config.as_posix() and Path(last.config).exists():
             yield f"{last.config} has the same `name`. This report takes the place of its report."

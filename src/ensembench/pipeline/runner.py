@@ -106,7 +106,7 @@ class Runner:
             self.workers.warm(min(engine.cores, 8, len(pending)))
         if plan.is_prepared and (new := [job for job in pending if job.path not in self._announced]):
             missing, cores = {job: dag.missing(job) for job in new}, engine.cores * engine.is_local
-            for line in announcements(plan, missing, dag.failed, not self._announced, cores):
+            for line in announcements(plan, missing, dag.failed, self._announced, cores):
                 self._console.say(line)
             self._announced.update(job.path for job in new)
         if engine.acts and not self._budget:
