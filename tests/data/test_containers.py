@@ -203,7 +203,8 @@ def test_a_category_that_pandas_made_blank_is_restored_or_named(load, plain, sav
 @pytest.mark.parametrize("hold", [list, pd.Categorical])
 def test_a_label_keeps_its_type(load, plain, tmp_path, labels, label_type, hold):
     write_table(plain.assign(y=hold(labels * 60)), tmp_path / "t")
-    assert load(tmp_path / "t").schema.label_type == label_type
+    prepared = load(tmp_path / "t")
+    assert prepared.schema.label_type == prepared.table.label_type == label_type
 
 
 def test_what_a_frame_declares_is_kept(load, plain, tmp_path):

@@ -186,6 +186,7 @@ def _table(schema: Schema, training: Training, roles: Roles, test: FixedTest | N
         rows.times,
         source_rows=rows.numbers,
         findings=tuple(training.findings),
+        label_type=schema.label_type,
         group_name=roles.group,
         time_name=training.time_name,
         published_splits=training.published_splits,

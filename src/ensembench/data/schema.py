@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,12 @@ from ensembench.data.cells.arrays import Cells, simplified
 from ensembench.data.cells.labels import PANDAS_BLANKS, loose_key, match_names
 from ensembench.data.columns import Column, convert
 from ensembench.data.containers import is_one_row, is_table, named_columns, to_arrow
-from ensembench.data.table import RANDOM, Columns, Feature, Finding
+from ensembench.data.table import RANDOM, Columns, Feature, Finding, ValueType
 from ensembench.errors import UserError
 from ensembench.store.arrays import Array
 
 BLOCK_CELLS = 1 << 16
 MOST_REMEMBERED = 10_000
-ValueType = Literal["text", "bool", "int", "float"]
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 RANDOM = "random"
 """The name of the column that `random_column` adds."""
+ValueType = Literal["text", "bool", "int", "float"]
 UNSEEN = -1
 """The code of a category that only new rows have."""
 
@@ -131,6 +132,8 @@ class Table:
     source_rows: Array | None = None
     """Each row's position among the records of its file, from 0."""
     findings: tuple[Finding, ...] = ()
+    label_type: ValueType | None = None
+    """The target's type, where the source declares one."""
     group_name: str | None = None
     """The user's `group` column. None where `groups` only hold copies of a row together."""
     time_name: str | None = None
