@@ -83,6 +83,7 @@ def test_an_export_predicts_the_same_without_ensembench_or_the_users_module(serv
     light = {"cloudpickle", "joblib", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "threadpoolctl"}
     assert needed == light | {"lightgbm"}
     assert joblib.load(FILE).card == Path(f"{FILE}.md").read_text()
+    assert "source of shop, shop.models and shop.scale." in model.card
     content = gzip.decompress(FILE.read_bytes())
     for secret in (*houses().advert, *houses().house_id, str(Path.cwd()), sys.prefix):
         assert secret.encode() not in content

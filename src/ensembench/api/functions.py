@@ -42,7 +42,7 @@ def run(
     """
     is_path = isinstance(data, str | os.PathLike)
     if not (is_path or is_table(data)) or not (target is None or np.isscalar(target)):
-        raise UserError("Give a DataFrame or a path, and as `target` the name of one of its columns.")
+        raise UserError("Give a table or a path, and as `target` the name of one of its columns.")
     settings = {"target": None if target is None else str(target), "models": models} | settings
     if is_path and is_study_file(Path(data)):
         if name or any(value is not None for value in settings.values()):
@@ -73,6 +73,7 @@ def _write_study(name: str, given: dict[str, Any]) -> Path:
             _require_ours(path, Path("config", f"{name}.yaml"))
             frames[path], given[key] = given[key], path.as_posix()
     settings = {key: _plain(key, value) for key, value in given.items()}
+    settings["models"] = settings["models"] or None
     # If a table or a setting is refused, the files of an earlier run stay as they are.
     with ExitStack() as pending:
         for path, frame in frames.items():

@@ -39,8 +39,11 @@ def model_card(
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def requirements_section(requirements: Sequence[str]) -> str:
-    return "\n".join(["\nLoading needs these libraries, and not ensembench:\n\n```", *requirements, "```\n"])
+def requirements_section(requirements: Sequence[str], users_modules: Sequence[str]) -> str:
+    lines = ["\nLoading needs these libraries, and not ensembench:\n\n```", *requirements, "```\n"]
+    if users_modules:
+        lines.append(f"The file holds the whole source of {markdown(listed(users_modules, 20))}.\n")
+    return "\n".join(lines)
 
 
 def _contents(features: Sequence[Feature], members_with_rows: Sequence[str]) -> list[str]:

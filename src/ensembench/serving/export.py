@@ -35,7 +35,7 @@ def write_model(model: Model, path: Path) -> None:
         requirements.insert(
             0, f"# Python {python} only, since the model holds a lambda or a notebook's class."
         )
-    model.card += requirements_section(requirements)
+    model.card += requirements_section(requirements, packed.users_modules)
     packed = packed.holding(model)
     _try_out(packed)
     # `joblib.load` reads any gzipped pickle.

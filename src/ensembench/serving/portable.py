@@ -34,6 +34,10 @@ class Bundle:
         given = {"package": self.package, "sources": self.sources, "payload": self.payload}
         return eval, (f"exec(sources[{LOADER!r}], globals()) or load(package, sources, payload)", {}, given)
 
+    @property
+    def users_modules(self) -> list[str]:
+        return [name for name in self.sources if name.partition(".")[0] != "ensembench"]
+
     def holding(self, model: Any) -> "Bundle":
         """With a later state of the same model."""
         return replace(self, payload=cloudpickle.dumps((type(model), vars(model)), protocol=5))

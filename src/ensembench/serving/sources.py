@@ -5,7 +5,6 @@ libraries that read studies or run workflows. A module of the user's own is kept
 """
 
 import ast
-import site
 import sys
 import sysconfig
 from collections import defaultdict
@@ -64,10 +63,19 @@ def _is_carried(module: str) -> bool:
     spec = _spec(module)
     if spec is None or _is_ours(module):
         return spec is not None
-    places = [spec.origin] if spec.origin else list(spec.submodule_search_locations or ())
-    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-    is_source = spec.origin is None or spec.origin.endswith(".py")
-    return is_source and not any(Path(place).is_relative_to(root) for place in places for root in installed)
+    top = _spec(module.partition(".")[0])
+    assert top is not None
+    if not (spec.origin or ".py").endswith(".py"):
+        return False
+    return not any(
+        _holds_libraries(Path(own).parent) for own in top.submodule_search_locations or [str(top.origin)]
+    )
+
+
+@cache
+def _holds_libraries(folder: Path) -> bool:
+    """pip leaves a record beside what it installs, wherever that is."""
+    return folder == Path(sysconfig.get_path("stdlib")) or any(folder.glob("*.dist-info"))
 
 
 def _is_ours(module: str) -> bool:
