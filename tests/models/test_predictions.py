@@ -144,3 +144,9 @@ def test_the_final_model_learns_from_every_row_for_more_rounds(lab):
         < final.estimator.booster_.current_iteration()
         < 2 * outcome.stopping.best_round
     )
+
+
+def test_a_wild_cell_gives_the_network_no_wild_prediction(lab):
+    table = lab.mixed("regression")
+    fitted = fit(lab.recipe(table, "dropout_mlp", params={"max_iter": 3}), table, np.arange(240), None, 0)
+    assert abs(fitted.predict(Columns(np.array([[1e9, 0, 0, 0]]), table.features)).point[0]) < 10

@@ -45,18 +45,18 @@ def test_gerons_moons(lab):
     table, train, test = lab.table(X[order], y[order]), np.arange(375), np.arange(375, 500)
     inner = tuple(Fold(*pair) for pair in StratifiedKFold(5).split(train, table.target[train]))
     split = Split(42, train, np.concatenate([fold.held for fold in inner]), test, inner[0], inner)
-    members = [lab.fit(table, split, kind, scale=False) for kind in ("linear", "random_forest", "svm")]
-    assert on_test(table, split, members[1]) == pytest.approx(0.896)
+    members = {kind: lab.fit(table, split, kind, scale=False) for kind in ("linear", "random_forest", "svm")}
+    assert on_test(table, split, members["random_forest"]) == pytest.approx(0.896)
     blender = {"blender": {"kind": "random_forest", "params": {"random_state": 43}}}
     for kind, settings, published in (
         ("hard_vote", {}, 0.912),
         ("soft_vote", {}, 0.920),
         ("stacking", blender, 0.928),
     ):
-        mix = make_ensemble_recipe(
-            EnsembleSettings(kind=kind, **settings), "classification", "accuracy", None
+        recipe = make_ensemble_recipe(
+            EnsembleSettings(kind=kind, **settings), "classification", Metric("accuracy"), None
         )
-        accuracy = on_test(table, split, run_ensemble(mix, members, table, split, explains=False))
+        accuracy = on_test(table, split, run_ensemble(recipe, members, table, split, explains=False))
         assert accuracy == pytest.approx(published, abs=0.025)
 
 

@@ -173,7 +173,8 @@ class TargetEncoding(Transformer):
         encoded = np.zeros((len(X), len(self.sources) * weighted.shape[1]), np.float32)
         for fit, held in y.folds():
             encoded[held] = learnt(fit)[positions[held]].reshape(len(held), -1)
-        self.encodings_ = learnt(np.arange(len(X))).astype(np.float32)
+        # Where no row could be encoded by others, a model has learnt nothing of these columns.
+        self.encodings_ = (learnt(np.arange(len(X))) * encoded.any()).astype(np.float32)
         self.centre_, self.spread_ = standardising(encoded, self.scales)
         self.sources_ = [source for source in self.sources for _ in range(weighted.shape[1])]
         self.names_ = [f"{_title(X, own)}: {title}" for own in self.sources for title in [*titles, "count"]]

@@ -32,6 +32,8 @@ RECENCY = 4
 STEPS_PER_AVERAGE = 4
 GELU = 1.7
 """z * sigmoid(1.7 z) is within 0.03 of the Gaussian error linear unit."""
+REACH = 1
+"""How far past the training rows an input is believed, so that one wild cell gives no wild prediction."""
 MASK_ROWS = 2048
 PREDICTED_ROWS = 2048
 
@@ -74,6 +76,7 @@ class _Network(BaseEstimator):
         if is_classifier(self):
             check_classification_targets(y)
             self.classes_, y = np.unique(y, return_inverse=True)
+        self.range_ = X.min(axis=0) - REACH, X.max(axis=0) + REACH
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         sizes = [X.shape[1], *self.hidden_layer_sizes, len(self.classes_) if is_classifier(self) else 1]
         # All weights lie in one vector, so that a step of Adam is a few calls to NumPy.
@@ -113,7 +116,7 @@ class _Network(BaseEstimator):
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=np.float32)
+        X = validate_data(self, X, reset=False, dtype=np.float32).clip(*self.range_)
         starts = range(0, len(X), PREDICTED_ROWS)
         return np.concatenate([_forward(self.layers_, X[at : at + PREDICTED_ROWS])[0][-1] for at in starts])
 

@@ -21,7 +21,7 @@ def fit(estimator: Any, inputs: FitInputs) -> tuple[Any, StoppingCurve | None]:
         # With a user's loss XGBoost would start from 0.5, however far that is from the target.
         estimator.set_params(base_score=float(np.average(train.y, weights=train.weights)))
     if inputs.categories and estimator.tree_method != "exact":  # That method takes codes as numbers.
-        types = ["c" if column in inputs.categories else "q" for column in range(train.X.shape[1])]
+        types = np.where(np.isin(np.arange(train.X.shape[1]), inputs.categories), "c", "q").tolist()
         estimator.set_params(enable_categorical=True, feature_types=types)
     if held is None:
         return fit_plain(estimator, inputs)
