@@ -21,7 +21,8 @@ SCORE_MARGIN = 0.01
 SCORE_MARGIN_SHARE = 0.05
 """Of what the best score lacks of 1, where that is less than `SCORE_MARGIN`."""
 LOSS_MARGIN_SHARE = 0.02
-CHANCE_WIDENING = 1.0
+CHANCE_WIDENING = 1.3
+"""Learners lie closer together than their scores do, so unwidened draws are too sure of the top one."""
 
 
 @dataclass(frozen=True)
