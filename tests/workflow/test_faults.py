@@ -207,3 +207,14 @@ def test_fits_that_would_not_fit_in_memory_together_take_turns(project):
     project.fits()
     assert "FileExistsError" in project.snakemake("--forceall", ok=False)
     assert len(project.fits()) == 6
+
+
+@pytest.mark.slow
+def test_all_cores_means_those_of_the_containers_quota(project):
+    project.study(models=project.noted("a", "b"))
+    for tag in "ab":
+        project.write(f"{tag}.fault", "os.mkdir('busy'); time.sleep(0.3); os.rmdir('busy')")
+    project.write("mocks/proclimits.py", "get_cpu_limit = lambda: 0.5\nget_memory_budget = lambda: None")
+    project.env["PYTHONPATH"] = os.pathsep.join([str(project / "mocks"), os.environ.get("PYTHONPATH", "")])
+    project.snakemake(cores="all")
+    assert len(project.fits()) == 6

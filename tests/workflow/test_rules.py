@@ -75,8 +75,10 @@ def test_snakemakes_own_views_and_flags_tell_the_truth(project):
     project.fits()
     project.snakemake("--forcerun", "fit")
     assert project.fits() == ["a"] * 3 + ["b"] * 3
-    project.study(models=project.noted("a", "b", "c"))
-    assert re.search(r"^fit +1$", project.snakemake("--dry-run"), re.MULTILINE)
+    project.study(models=project.noted("a", "b", "c"), timeout=3600)
+    said = project.snakemake("--dry-run")
+    assert re.search(r"^fit +1$", said, re.MULTILINE)
+    assert max(map(int, re.findall(r"runtime=(\d+)", said))) < 5
 
 
 @pytest.mark.slow

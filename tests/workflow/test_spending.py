@@ -1,14 +1,22 @@
 """Fits go where they are of use: past a first split, into added repeats, and down a budget's portfolio."""
 
 import json
+import os
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ensembench.config.metrics import Metric
+from ensembench.config.models import ModelSettings
+from ensembench.config.study import Study
 from ensembench.ensembles.screening import plainly_beaten
+from ensembench.pipeline import budget, dataset, lineup, steps, worker
+from ensembench.pipeline.dataset import Context
+from ensembench.pipeline.plan import Allotment, StudyPlan
+from ensembench.store import archive
 from ensembench.store.outcomes import Outcome, Prediction
 
 
@@ -26,16 +34,79 @@ def test_only_a_model_that_is_beaten_and_helps_no_ensemble_is_stopped(lab):
     assert plainly_beaten(outcomes, replace(table, target=target), split, Metric("rmse")) == [2]
 
 
-@pytest.mark.slow
-def test_only_the_contenders_get_added_repeats_and_only_once(project):
-    models = {f"depth{n}": project.noted(f"depth{n}", max_depth=n)[f"depth{n}"] for n in (3, 4, 5)}
-    project.study(models=models, ensembles={}, split={"folds": 3})
-    assert "since the verdict is still open" in project.snakemake()
-    splits = project.table("scores").groupby("model").split.nunique()
-    assert splits.max() == splits.nlargest(2).min() > splits["baseline"]
-    project.fits()
-    shutil.rmtree(project / ".snakemake")
-    assert "Nothing to be done" in project.snakemake("--dry-run")
+@pytest.fixture
+def planned(tmp_path, monkeypatch):
+    """Plans a study and runs in this process what planning waits for, as the checkpoint would."""
+    monkeypatch.chdir(tmp_path)
+
+    def make(job):
+        for needed in job.needs:
+            make(needed)
+        for one in map(job.only, job.arguments):
+            if not Path(one.path).exists():
+                worker.store(Path(one.path), one.step(*one.arguments.values(), 1))
+
+    def plan(**settings):
+        study = Study.model_validate({"datasets": {"d": {"source": "friedman"}}} | settings)
+        found = StudyPlan(Path("study.yaml"), Context(study, os.path.exists))
+        for job in found.awaited:
+            make(job)
+        return plan(**settings) if found.awaited else found
+
+    return plan
+
+
+def splits_of(plan):
+    return {name: model.splits for name, model in plan.datasets["d"].models.items()}
+
+
+def test_added_repeats_go_to_the_contenders_and_their_members_alone(planned):
+    study = {
+        "split": {"folds": 2},
+        "models": {name: {"kind": "tree", "params": {"max_depth": n}} for n, name in enumerate("abc", 1)},
+        "ensembles": {"vote": {"kind": "soft_vote", "members": ["a", "b"]}},
+    }
+    planned(**study)
+    first = min(Path("results/study/evaluate").glob("*/*.npz"), key=lambda path: path.stat().st_mtime_ns)
+    archive.save(first, {"verdict": steps.Verdict("vote", ("vote",))})
+    splits = splits_of(planned(**study))
+    assert splits["vote"] == splits["a"] == splits["b"] > splits["c"] == splits["baseline"]
+    assert len(set(splits_of(planned(**study | {"split": {"folds": 2, "repeats": 1}})).values())) == 1
+
+
+def test_a_stopped_model_keeps_one_split_and_joins_no_ensemble(planned, monkeypatch):
+    kinds = {"stump": ModelSettings(kind="tree", params={"max_depth": 1})}
+    kinds |= {kind: ModelSettings(kind=kind) for kind in ("gbdt", "linear")}
+    monkeypatch.setattr(lineup, "default_models", lambda *given: (kinds.copy(), []))
+    monkeypatch.setattr(dataset, "SCREENED_FROM_SECONDS", 0)
+    plan = planned(
+        datasets={"d": {"source": "friedman", "params": {"n_samples": 2000}}},
+        split={"folds": 3, "repeats": 1},
+    )
+    assert (splits_of(plan)["stump"], splits_of(plan)["gbdt"], splits_of(plan)["soft_vote"]) == (1, 3, 3)
+    assert "stump" not in plan.datasets["d"].models["soft_vote"].members
+
+
+@pytest.mark.parametrize("pace", [0.7, 3])
+def test_a_budget_is_used_but_not_passed_whatever_the_machines_speed(planned, monkeypatch, pace):
+    now, stored, allotments = [0.0], set(), []
+    monkeypatch.setattr(budget.time, "time", lambda: now[0])
+    for seconds in (40, 60):
+        plan = planned(
+            datasets={"d": {"source": "friedman", "params": {"n_samples": 20_000}}}, budget=seconds
+        )
+        now[0] = 0.0
+        spending = budget.Budget(plan, 0, 1, stored.__contains__)
+        while jobs := spending.next_round():
+            for job in jobs:
+                for path in job.paths:
+                    now[0] += pace * job.seconds
+                    spending.note(job, pace * job.seconds)
+                    stored.add(path)
+        spending.close()
+        assert 0.6 * seconds < now[0] < seconds
+        allotments.append(set(archive.load(Path(plan.allotment_path), Allotment)["d"]))
+    assert allotments[0] < allotments[1]
 
 
 @pytest.mark.slow

@@ -377,7 +377,8 @@ class DatasetPlan:
         self.later_seconds = (len(splits) - 1) * sum(self.models[name].estimated_seconds for name in doubtful)
         beaten = [fitted[position].name for position in self._read(job, list[int])]
         self.later_seconds = 0.0
-        return [name for name in doubtful if name in beaten]
+        # Two always go on, so that there is something to combine.
+        return [name for name in doubtful if name in beaten][: len(fitted) - 2]
 
     def _plan_analyses(self) -> None:
         for analysis, settings in sorted(self._study.analyses.items()):

@@ -88,7 +88,9 @@ class Runner:
             )
             if record.failures:
                 advice = f"Details are under {self._layout.logs}/. The next run retries only what failed."
-                raise UserError("\n".join([*record.failures, advice]))
+                # The summary has named a suite's unusable tables, which come last.
+                of_models = record.failures[: len(record.failures) - len(record.unusable)]
+                raise UserError("\n".join([*of_models, advice]))
 
     def answer(self, question: Callable[[StudyPlan], str], log: Log) -> None:
         with self._talking(log):
