@@ -6,13 +6,14 @@ import json
 import pytest
 
 from ensembench.config.study import Study
-from ensembench.config.table import TableSettings
+from ensembench.config.table import SplitSettings, TableSettings
 from ensembench.data import transfer
 from ensembench.data.download import locate
 from ensembench.data.prepare import prepare
 from ensembench.data.sources import parts
 from ensembench.data.suites import expand_suites
 from ensembench.errors import SettingError
+from ensembench.splits.make import make_splits
 
 API = "/api/v1/json"
 SEARCH = f"{API}/data/list/data_name/toy/limit/2"
@@ -151,3 +152,10 @@ def test_a_suite_gives_a_dataset_for_each_task_and_is_asked_once(openml, tmp_pat
             "task-8": "openml:task/8",
         }
         openml.server.replies.clear()
+
+
+def test_a_study_follows_a_tasks_splits_exactly(openml, table_of):
+    splits = make_splits(table_of("openml:task/31"), SplitSettings(), 0)
+    assert [list(split.test) for split in splits] == [
+        [row for row in range(40) if is_tested(row, *fold)] for fold in FOLDS
+    ]
