@@ -129,7 +129,7 @@ def test_only_the_definitions_that_are_reached_are_carried():
 
 @pytest.mark.services
 def test_an_export_works_in_a_new_environment_of_only_its_requirements(vote, houses):
-    write_model(copy.copy(vote), FILE)
+    write_model(vote, FILE)
     uv, python = [sys.executable, "-m", "uv", "--quiet"], "new/bin/python"
     subprocess.run([*uv, "venv", "--python", sys.executable, "new"], check=True)
     subprocess.run([*uv, "pip", "install", "--python", python, "-r", f"{FILE}.requirements.txt"], check=True)
