@@ -1,5 +1,7 @@
 """A parameter does what the user meant by it, or is refused."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
@@ -69,3 +71,16 @@ def test_every_part_of_a_users_pipeline_is_seeded(lab, monkeypatch):
         lab.fit(table, lab.thirds(table), "numpy.own_model").predictions["test"] for _ in range(2)
     )
     np.testing.assert_array_equal(first.scores, second.scores)
+
+
+def test_a_ready_made_estimators_class_weights_go_by_label(lab, monkeypatch):
+    def own():
+        return make_pipeline(LogisticRegression(class_weight={1: 9, 2: 1}))
+
+    monkeypatch.setattr(np, "own", own, raising=False)
+    mixed = lab.mixed("binary")
+    table = replace(lab.table(np.nan_to_num(mixed.values[:, :3]), mixed.target), classes=("1", "2"))
+    split = lab.thirds(table)
+    given = lab.fit(table, split, "numpy.own", scale=False).predictions["test"].scores
+    expected = own().fit(table.values[split.train], table.target[split.train] + 1)
+    np.testing.assert_allclose(given, expected.predict_proba(table.values[split.test]), atol=1e-3)

@@ -10,6 +10,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.utils import get_tags
 
 from ensembench.config.kinds import BOOSTING_LIBRARIES, MODEL_KINDS
+from ensembench.config.named_params import PER_CLASS
 from ensembench.config.recipes import Recipe
 from ensembench.errors import NotApplicableError
 from ensembench.features.encoder import Encoder
@@ -77,6 +78,18 @@ def _tame(estimator: Any, seed: int) -> None:
             estimator.set_params(**{name: seed})
         elif name.rpartition("__")[2] == "n_jobs" and value not in (None, 1):
             estimator.set_params(**{name: 1})
+
+
+def number_class_weights(recipe: Recipe, estimator: Any, classes: tuple[str, ...], seen: list[int]) -> None:
+    """A user's ready-made estimator may weigh classes by label, and it will see them as 0, 1, 2 and so on."""
+    if recipe.kind in MODEL_KINDS or not hasattr(estimator, "get_params"):
+        return
+    for name, given in estimator.get_params().items():
+        if name.rpartition("__")[2] in PER_CLASS and isinstance(given, dict) and name not in recipe.params:
+            by_label = {str(label): weight for label, weight in given.items()}
+            if by_label.keys() <= set(classes):
+                numbered = {number: by_label.get(classes[own], 1.0) for number, own in enumerate(seen)}
+                estimator.set_params(**{name: numbered})
 
 
 def _task_of(estimator: Any) -> str | None:

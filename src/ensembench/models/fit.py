@@ -16,7 +16,7 @@ from ensembench.errors import NotApplicableError
 from ensembench.features.base import Targets
 from ensembench.models.adapters import adapter_of
 from ensembench.models.adapters.contract import Encoded, FitInputs, stopping_curve
-from ensembench.models.build import build, encoder_for
+from ensembench.models.build import build, encoder_for, number_class_weights
 from ensembench.models.fitted import Fitted, TargetCoding
 from ensembench.models.weighting import class_weights
 from ensembench.store.arrays import Array
@@ -45,6 +45,7 @@ def fit(
     seen = [] if coding.seen is None else coding.seen.tolist()
     if (numbered := as_fitted(recipe, seen, encoder.origins().tolist())) != recipe:
         estimator = build(numbered, seed)
+    number_class_weights(recipe, estimator, table.classes, seen)
     watched = None
     if held is not None and recipe.needs_held_rows and len(held := _usable(table, held, coding)):
         y, weights = coding.encode(table.target[held]), _row_weights(recipe, table, held)
@@ -67,6 +68,11 @@ def fit(
         if recipe.encoding != "auto" or encoder.encoding == "original" or not isinstance(estimator, Pipeline):
             raise
         return fit(replace(recipe, encoding="original"), table, rows, held, seed)
+    except ValueError as error:
+        if encoder.encoding == "original" and "column" in str(error):
+            given = ", ".join(encoder.get_feature_names_out()[:20])
+            raise ValueError(f"{error} (It got {given}. `keep` adds a column that was left out.)") from error
+        raise
     if curve and (coding.scale != 1 or coding.log_ceiling is not None):
         units = "standardised target" if coding.log_ceiling is None else "log target"
         curve = replace(curve, loss=f"{curve.loss} ({units})")
