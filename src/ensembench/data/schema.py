@@ -1,5 +1,6 @@
 """How the user's columns become a table's values. Exported models pickle `Schema` under this path."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -42,6 +43,21 @@ class Schema:
         """`columns` are the schema's own, with the texts of some rows."""
         own = tuple(feature for column in columns or self.columns for feature in column.features())
         return (*own, Feature(RANDOM, RANDOM)) if self.random_column else own
+
+
+def typed_labels(classes: tuple[str, ...], declared: ValueType | None) -> Array:
+    """In the source's type. A text file declares none, so there a label's spelling decides."""
+    if declared == "text":
+        return np.array(classes, dtype=object)
+    if declared == "float":
+        return np.array(classes, dtype=float)
+    if set(classes) <= {"True", "False"}:
+        return np.array(classes) == "True"
+    for number in (int, float):
+        with contextlib.suppress(ValueError):
+            if all(str(number(label)) == label for label in classes):
+                return np.array([number(label) for label in classes])
+    return np.array(classes, dtype=object)
 
 
 def to_values(schema: Schema, rows: Any) -> tuple[Columns, tuple[Finding, ...]]:
