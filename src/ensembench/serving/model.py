@@ -14,14 +14,13 @@ from sklearn.utils.metaestimators import available_if
 from threadpoolctl import ThreadpoolController
 
 from ensembench.config.wording import capitalised
-from ensembench.data.schema import Schema, to_values
+from ensembench.data.schema import Schema, to_values, typed_labels
 from ensembench.data.table import Columns
 from ensembench.decisions.decision import Decision
 from ensembench.errors import UserError
 from ensembench.models.fitted import Fitted
 from ensembench.serving.explain import Background, attributions, column_positions
 from ensembench.serving.final import FinalModel
-from ensembench.serving.labels import typed_labels
 from ensembench.serving.parallel import in_order
 from ensembench.serving.portable import bundle
 from ensembench.store.arrays import Array

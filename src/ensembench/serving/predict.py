@@ -12,9 +12,9 @@ import pyarrow.csv
 
 from ensembench.data.new_rows import Chunk
 from ensembench.report.exports import FORMULA, NUMBER, csv_text
-from ensembench.serving.labels import probability_columns
 from ensembench.serving.outputs import writing
 from ensembench.serving.parallel import in_order
+from ensembench.serving.predictions import probability_columns
 from ensembench.store.outcomes import Prediction
 
 if TYPE_CHECKING:

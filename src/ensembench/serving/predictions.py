@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ensembench.data.schema import Schema
+from ensembench.data.schema import Schema, typed_labels
 from ensembench.errors import UserError
 from ensembench.scoring.results import decided
 from ensembench.scoring.stored import load_metric, load_outcomes, load_splits, load_table
-from ensembench.serving.labels import probability_columns, typed_labels
 from ensembench.store import archive
 from ensembench.store.arrays import Array
+from ensembench.store.outcomes import Prediction
 from ensembench.store.provenance import StoredDataset
 
 
@@ -38,3 +38,9 @@ def stored_predictions(dataset: StoredDataset, model: str) -> pd.DataFrame:
         }
         frames.append(pd.DataFrame(columns | probability_columns(prediction, table.classes)))
     return pd.concat(frames).sort_values(["row", "split"], ignore_index=True)
+
+
+def probability_columns(prediction: Prediction, classes: tuple[str, ...]) -> dict[str, Array]:
+    if not prediction.probabilistic or prediction.scores is None:
+        return {}
+    return {f"probability_{label}": own for label, own in zip(classes, prediction.scores.T, strict=True)}
