@@ -148,3 +148,15 @@ def test_with_time_the_interval_is_for_a_further_period(make_results):
     scores = scored.scores["mae"]
     expected = stats.t.interval(0.95, 4, np.mean(scores), np.std(scores, ddof=1) * np.sqrt(1 + 1 / 5))
     assert (scored.low, scored.high) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("folds", [2, 3])
+def test_on_few_folds_uneven_fits_still_beat_the_baseline(make_results, flipped, folds):
+    def uneven(split):
+        return flipped(TARGET, 0.35 if 0 in split.test else 0.05, 0)
+
+    models = {"uneven": uneven, "steady": flipped(TARGET, 0.1, 1)}
+    evaluation = judge(make_results(TARGET, models, split={"folds": folds, "repeats": 1}))
+    steady = evaluation.model("steady")
+    assert (evaluation.winner, evaluation.beats_baseline) == ("steady", ("steady", "uneven"))
+    assert steady.high - steady.low < 2 * np.ptp(stats.binomtest(360, 400).proportion_ci())

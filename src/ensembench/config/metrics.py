@@ -176,6 +176,8 @@ class Metric:
     """Actual classes by predicted ones."""
     quantile: float = 0.5
     classes: tuple[str, ...] = ()
+    label_type: str | None = None
+    """What the source declares the classes to be, which a scorer's `pos_label` must match."""
 
     @property
     def is_scorer(self) -> bool:
@@ -248,6 +250,7 @@ class TargetSummary:
     """Without the rows of a fixed test file."""
     has_negative: bool = False
     has_zero: bool = False
+    label_type: str | None = None
 
 
 def choose_metric(
@@ -263,7 +266,7 @@ def choose_metric(
             raise SettingError(setting, f"this is for {task}, not {target.task}. Remove it, or set `task`.")
     positive = _positive(settings.positive, target)
     costs = _cost_matrix(settings.costs, target.classes, positive) if settings.costs else None
-    metric = Metric("", positive, costs, settings.quantile or 0.5, target.classes)
+    metric = Metric("", positive, costs, settings.quantile or 0.5, target.classes, target.label_type)
     implied = "cost" if costs else "pinball" if settings.quantile else None
     suited = next((name for name in study_metrics if not _objection(metric.named(name), target)), None)
     metric = metric.named(settings.metric or implied or suited or _default_name(target))

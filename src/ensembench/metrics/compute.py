@@ -102,9 +102,8 @@ def summarise_target(table: Table) -> TargetSummary:
     if table.task == "regression":
         return TargetSummary(table.task, (), (), bool((table.target < 0).any()), not table.target.all())
     labels = table.target[: len(table.target) - table.fixed_test_rows]
-    return TargetSummary(
-        table.task, table.classes, tuple(np.bincount(labels, None, len(table.classes)).tolist())
-    )
+    counts = np.bincount(labels, minlength=len(table.classes))
+    return TargetSummary(table.task, table.classes, tuple(counts.tolist()), label_type=table.label_type)
 
 
 def or_ones(weights: Array | None, rows: int) -> Array:

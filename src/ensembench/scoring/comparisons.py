@@ -1,7 +1,6 @@
 """The differences between pairs of models, and which models beat the baseline."""
 
 import itertools
-import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -18,9 +17,6 @@ from ensembench.splits.split import Split
 from ensembench.store.outcomes import Prediction
 
 ALL_PAIRS_UP_TO = 50
-NOISE_WIDENING = math.sqrt(2)
-"""Where there is nothing to learn, two rows that happen to agree each help the other's score when it is
-tested. Every such pair counts twice, so cross-validation has up to twice the variance that its rows show."""
 BASELINE_IS_BEST_GUESS = (
     "accuracy",
     "balanced_accuracy",
@@ -35,15 +31,14 @@ BASELINE_IS_BEST_GUESS = (
 
 
 def against_baseline(paired: PairedScores, ranked: Sequence[ScoredModel]) -> list[Comparison]:
-    """A model beats the baseline by a lead that would make the baseline worse, were it a model."""
+    """A model beats the baseline by a lead that none would have by chance."""
     if BASELINE not in paired.models:
         return []
     guessing, estimates = _against_guessing(paired), {}
-    widening = NOISE_WIDENING if len(paired.splits) > 1 and paired.table.times is None else 1.0
     for name in (scored.name for scored in ranked if scored.name != BASELINE):
-        estimate = paired.difference(name, BASELINE, widening)
+        estimate = paired.skill(name, BASELINE)
         if guessing and paired.metric.sign * estimate.value > 0:
-            second = guessing.difference(name, BASELINE, widening)
+            second = guessing.skill(name, BASELINE)
             estimate = replace(
                 estimate, p=max(estimate.p, second.p if guessing.metric.sign * second.value > 0 else 1)
             )

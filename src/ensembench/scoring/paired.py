@@ -25,6 +25,8 @@ from ensembench.store.outcomes import Prediction
 ROUNDING = 1e-12
 """Relative differences below this come from the order of a sum."""
 DRAWS = 4000
+FEWEST_FOR_CORRECTED_T = 5
+"""The spread of fewer splits is known so roughly that an interval from it alone says nothing."""
 HOPELESS_LEAD = -3.0
 """A rival that trails by more standard errors cannot have the largest lead by chance, and does not count."""
 BOOTSTRAP_UP_TO = 200
@@ -83,11 +85,15 @@ class PairedScores:
         """A model's own score. With a time, the interval is for its score in one further period."""
         own, degrees = self.models[name], self.units.degrees(self.metric)
         mean, splits = float(own.values.mean()), len(own.values)
-        error = float(np.linalg.norm(self._by_unit(own.influence[None], splits)))
+        error = self._row_error(own.influence, splits)
         varies = np.ptp(own.values) > ROUNDING * abs(mean)
         if self.table.times is not None and varies:
             spread = max(float(own.values.std(ddof=1)), error * math.sqrt(splits))
             estimate = student(mean, spread * math.sqrt(1 + 1 / splits), splits - 1)
+        elif varies and splits < FEWEST_FOR_CORRECTED_T:
+            sums = np.array([error**2, own.values.var() * splits, own.influence @ own.influence])
+            variance, blended = self._with_fits(sums[0], sums[1], sums[2], splits)
+            estimate = student(mean, math.sqrt(variance), float(blended))
         elif varies:
             estimate = corrected_t(own.values, self._test_to_train, self.units.count - 1)
         elif self.metric.name == "accuracy" and (self.is_exact or error <= ROUNDING):
@@ -97,7 +103,7 @@ class PairedScores:
         low, high = np.clip([estimate.low, estimate.high], *self.metric.bounds).tolist()
         return replace(estimate, low=low, high=high)
 
-    def difference(self, first: str, second: str, widening: float = 1.0) -> Estimate:
+    def difference(self, first: str, second: str) -> Estimate:
         """The first model's score less the second's, on the splits that both have."""
         if self.is_exact:
             truth = self.units.tests[0].truth
@@ -105,9 +111,31 @@ class PairedScores:
             return mcnemar(int((right & ~other).sum()), int((other & ~right).sum()), len(truth))
         at = self.position[first], self.position[second]
         value, error, degrees, skew = self._differences[:, *at].tolist()
-        estimate = student(value, error * widening, degrees, skew)
-        # Where every unit tells the same story, that is no more than a sign test can make of them.
-        return estimate if error else replace(estimate, p=max(estimate.p, 2.0 ** (1 - self.units.count)))
+        estimate = student(value, error, degrees, skew)
+        return self._tempered(estimate, error)
+
+    def skill(self, model: str, guess: str) -> Estimate:
+        """The difference from a guess, as it would vary if there were nothing to learn.
+
+        No fit is then luckier than another, so only the rows count. But two rows that happen to agree each
+        help the other's score, which gives cross-validation up to twice the variance that its rows show.
+        """
+        if len(self.splits) == 1 or self.table.times is not None:
+            return self.difference(model, guess)
+        first, second = self.models[model], self.models[guess]
+        splits, cells = (
+            min(len(first.values), len(second.values)),
+            min(len(first.influence), len(second.influence)),
+        )
+        value, _, _, skew = self._differences[:, self.position[model], self.position[guess]].tolist()
+        error = math.sqrt(2) * self._row_error(first.influence[:cells] - second.influence[:cells], splits)
+        return self._tempered(student(value, error, self.units.degrees(self.metric), skew), error)
+
+    def _tempered(self, estimate: Estimate, error: float) -> Estimate:
+        """Where every unit tells the same story, that is no more than a sign test can make of them."""
+        if error > ROUNDING * abs(estimate.value):
+            return estimate
+        return replace(estimate, p=max(estimate.p, 2.0 ** (1 - self.units.count)))
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -180,20 +208,16 @@ class PairedScores:
             influence = np.array([models[at].influence[:cells] for at in having])
             means, block = values.mean(axis=1), np.ix_(having, having)
             by_unit = self._by_unit(influence, splits)
-            of_rows, of_fits = _squared_distances(by_unit), np.zeros(1)
-            if splits > 1:
-                between = _squared_distances(values - means[:, None]) / (splits - 1)
-                within = _squared_distances(influence) / splits * self.units.correction
-                of_fits = np.maximum(between - within, 0) / splits
-            rounding = ROUNDING * np.maximum.outer(np.abs(means), np.abs(means))
-            gaps, variance = np.subtract.outer(means, means), of_rows + of_fits
+            of_rows, between, within = (
+                _squared_distances(own) for own in (by_unit, values - means[:, None], influence)
+            )
+            variance, degrees[block] = self._with_fits(of_rows, between, within, splits)
+            gaps, rounding = (
+                np.subtract.outer(means, means),
+                ROUNDING * np.maximum.outer(abs(means), abs(means)),
+            )
             value[block] = np.where(np.abs(gaps) > rounding, gaps, 0)
             error[block] = np.where(variance > rounding**2, np.sqrt(variance), 0)
-            most = self.units.degrees(self.metric)
-            # Satterthwaite's degrees with the shares left unsquared, which errs towards fewer.
-            with np.errstate(all="ignore"):
-                satterthwaite = 1 / (of_rows / variance / most + of_fits / variance / max(splits - 1, 1))
-            degrees[block] = np.fmin(satterthwaite, most)
             # A bounded score has no long tail, and the few rows on which two models differ would mimic one.
             if not self.metric.is_scorer and math.isinf(np.ptp(self.metric.bounds)):
                 misses = np.array([self._misses(models[at], splits) for at in having])
@@ -215,6 +239,18 @@ class PairedScores:
 
     def _unit_of_cell(self, splits: int) -> Array:
         return np.concatenate([test.units for test in self.units.tests[:splits]])
+
+    def _row_error(self, influence: Array, splits: int) -> float:
+        return float(np.linalg.norm(self._by_unit(influence[None], splits)))
+
+    def _with_fits(self, of_rows: Array, between: Array, within: Array, splits: int) -> tuple[Array, Array]:
+        """The whole variance and its degrees, from sums of squares: between the splits, and of their units."""
+        excess = between / max(splits - 1, 1) - within / splits * self.units.correction
+        of_fits, most = np.maximum(excess, 0) / splits, self.units.degrees(self.metric)
+        variance = of_rows + of_fits
+        # Satterthwaite's degrees with the shares left unsquared, which errs towards fewer.
+        with np.errstate(all="ignore"):
+            return variance, np.fmin(variance / (of_rows / most + of_fits / max(splits - 1, 1)), most)
 
     def _by_unit(self, influence: Array, splits: int) -> Array:
         """Models by units: the influence on the mean over splits. Its squares add up to the variance."""

@@ -29,7 +29,7 @@ def order_of_preference(
 
     def tier(scored: ScoredModel) -> tuple[bool, ...]:
         last = (scored.name == BASELINE) != is_baseline_best
-        return last, scored.stopped, scored.standing == "worse", scored.name not in beating_baseline
+        return last, scored.stopped, scored.standing == "worse"
 
     order = sorted(ranked, key=lambda scored: (tier(scored), losses[scored.name]))
     first = order[0]

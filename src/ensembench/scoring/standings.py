@@ -47,7 +47,7 @@ def assign_standings(
     leads = paired.leads[np.ix_(order, order)]
     bounds = np.array([paired.clear_lead(scored.name) for scored in ranked])
     beaten = leads.max(axis=1) > bounds
-    beaten &= [scored.name != BASELINE or baseline_is_beaten for scored in ranked]
+    beaten[[scored.name == BASELINE for scored in ranked]] = baseline_is_beaten
     within = [_largest_loss(paired, scored.name, ranked[0].name) <= margin for scored in ranked[1:]]
     as_good = np.logical_and.accumulate([True, *within])
     worse = np.logical_and.accumulate(beaten[::-1])[::-1] & ~as_good
