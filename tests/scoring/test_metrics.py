@@ -202,3 +202,15 @@ def test_the_metric_of_a_study_counts_where_it_applies():
 def test_settings_that_do_not_suit_the_target_are_refused(settings, target, message):
     with pytest.raises(SettingError, match=message):
         choose_metric(MetricSettings(**settings), target)
+
+
+f1_of_text = reference.make_scorer(reference.f1_score, pos_label="1")
+
+
+def test_a_scorer_sees_labels_in_their_declared_type():
+    truth, prediction, _ = classified(0, 2)
+    metric = choose_metric(
+        MetricSettings(metric=f"{__name__}.f1_of_text"),
+        TargetSummary("classification", ("0", "1"), (5, 5), label_type="text"),
+    )
+    assert score(metric, truth, prediction) == pytest.approx(reference.f1_score(truth, prediction.point))

@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -79,20 +79,19 @@ def _load(path: str) -> Callable[..., float]:
 def _call(
     metric: Metric, truth: Array, prediction: Prediction, weights: Array | None, asked: set[Needs]
 ) -> float:
-    labels = _labels(metric.classes)
+    labels = _labels(metric)
     options = {} if weights is None else {"sample_weight": weights}
     model = _stand_in()(prediction, labels, asked)
     rows = np.arange(len(truth))[:, None]
     return float(_load(metric.name)(model, rows, labels[truth] if len(labels) else truth, **options))
 
 
-def _labels(classes: tuple[str, ...]) -> Array:
-    """The classes as pandas would read them, which is what a scorer's `pos_label` names."""
-    if classes and {label.casefold() for label in classes} <= {"true", "false"}:
-        return np.array([label.casefold() == "true" for label in classes])
-    if all(label.removeprefix("-").isdecimal() and str(int(label)) == label for label in classes):
-        return np.array([int(label) for label in classes])
-    return np.array(classes)
+@cache
+def _labels(metric: Metric) -> Array:
+    # Imported here because it loads the libraries that read tables.
+    from ensembench.data.schema import ValueType, typed_labels
+
+    return typed_labels(metric.classes, cast(ValueType | None, metric.label_type))
 
 
 @cache

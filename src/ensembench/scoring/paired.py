@@ -244,7 +244,7 @@ class PairedScores:
         return float(np.linalg.norm(self._by_unit(influence[None], splits)))
 
     def _with_fits(self, of_rows: Array, between: Array, within: Array, splits: int) -> tuple[Array, Array]:
-        """The whole variance and its degrees, from sums of squares: between the splits, and of their units."""
+        """The whole variance and its degrees, from sums of squares between splits and of their units."""
         excess = between / max(splits - 1, 1) - within / splits * self.units.correction
         of_fits, most = np.maximum(excess, 0) / splits, self.units.degrees(self.metric)
         variance = of_rows + of_fits
