@@ -16,15 +16,16 @@ def read(lab, tmp_path):
         {"dataset": "d", "split": 0, "row": [109, 106, 108, 107], "prediction": [1, 0, 0, 1]}
     ).assign(probability_0=[0.1, 0.6, 0.8, 0.3], probability_1=[0.9, 0.4, 0.2, 0.7])
 
-    def read(change=lambda lines: lines):
-        change(lines).to_csv(tmp_path / "rival.csv", index=False)
+    def read(change=lambda lines: lines, **form):
+        change(lines).to_csv(tmp_path / "rival.csv", index=False, **form)
         return read_outcome(tmp_path / "rival.csv", "d", table, split, 0, 1)
 
     return read
 
 
-def test_lines_are_matched_by_row_in_any_order(read):
-    given = read().predictions
+@pytest.mark.parametrize("form", [{}, {"sep": ";", "decimal": ",", "encoding": "utf-8-sig"}])
+def test_lines_are_matched_by_row_in_any_order(read, form):
+    given = read(**form).predictions
     np.testing.assert_allclose(given["test"].scores[:, 1], [0.2, 0.9])
     np.testing.assert_allclose(given["validation"].scores[:, 1], [0.4, 0.7])
     assert given["test"].point.tolist() == [0, 1]

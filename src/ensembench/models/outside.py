@@ -117,7 +117,9 @@ def _classes(labels: pd.Series, classes: tuple[str, ...]) -> Array:
 
 
 def _numbers(path: Path, lines: pd.DataFrame, column: str) -> Array:
-    numbers = pd.to_numeric(lines[column], errors="coerce").to_numpy(float)
+    # A program writes no thousands separators, so a comma is the decimal mark.
+    cells = lines[column] if lines[column].dtype.kind in "fi" else lines[column].str.replace(",", ".")
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
     _refuse(path, lines[~np.isfinite(numbers)], f"`{column}` must be a number")
     return numbers
 
