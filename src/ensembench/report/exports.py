@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ensembench.scoring.evaluation import Evaluation
+from ensembench.store import objects
 
 Lines = Iterator[tuple[Any, ...]]
 # Text that looks guarded already is guarded once more, so that reading back is never ambiguous.
@@ -16,11 +17,16 @@ FORMULA = re.compile(r"'*(\s*[=+\-@]|\t)")
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
+def _spelt(metric: str) -> str:
+    """A scorer that was given as an object goes by its own name, not by the path that it is stored under."""
+    return metric.rpartition(".")[2] if metric.startswith(objects.__name__) else metric
+
+
 def _leaderboard(evaluation: Evaluation) -> Lines:
     for s in evaluation.leaderboard:
         recommended = str(s.name == evaluation.winner).lower()
         scores = s.mean, s.low, s.high, s.rank
-        yield s.name, evaluation.metric, *scores, s.status, s.standing, s.chance_best, recommended
+        yield s.name, _spelt(evaluation.metric), *scores, s.status, s.standing, s.chance_best, recommended
 
 
 def _scores(evaluation: Evaluation) -> Lines:
@@ -28,12 +34,12 @@ def _scores(evaluation: Evaluation) -> Lines:
         for split, values in enumerate(zip(*scored.scores.values(), strict=True)):
             for metric, value in zip(scored.scores, values, strict=True):
                 if not math.isnan(value):
-                    yield scored.name, split, metric, value
+                    yield scored.name, split, _spelt(metric), value
 
 
 def _comparisons(evaluation: Evaluation) -> Lines:
     for c in evaluation.comparisons:
-        yield evaluation.metric, c.model, c.reference, c.difference, c.low, c.high, c.p_holm
+        yield _spelt(evaluation.metric), c.model, c.reference, c.difference, c.low, c.high, c.p_holm
 
 
 def _findings(evaluation: Evaluation) -> Lines:
@@ -71,7 +77,7 @@ def export(evaluations: Sequence[Evaluation], unusable: Mapping[str, str] = {}) 
         files[name] = csv_text(lines + of_unusable.get(name, []))
     means = {
         e.name: {
-            s.name: {metric: float(_cell(mean)) for metric, mean in s.means.items()}
+            s.name: {_spelt(metric): float(_cell(mean)) for metric, mean in s.means.items()}
             for s in sorted(e.leaderboard, key=lambda scored: scored.name)
             if s.means
         }
