@@ -55,11 +55,10 @@ def _dataset(evaluation: Evaluation, question: Question | None, datasets: int) -
     for scored in evaluation.leaderboard:
         if scored.status in ("failed", "timeout") or (datasets == 1 and scored.status != "ok"):
             lines += _wrapped(f"{scored.name}: {status_remark(scored)}", "  - ")
-    said = [
-        line
-        for sentence in evaluation.verdict[: lead_length(evaluation)]
-        for line in _wrapped(sentence, "  ")
-    ]
+    sentences, inspection = evaluation.verdict[: lead_length(evaluation)], evaluation.inspection
+    if datasets == 1 and evaluation.winner and inspection.threshold and inspection.threshold.value != 0.5:
+        sentences += (" ".join(inspection.decision),)
+    said = [line for sentence in sentences for line in _wrapped(sentence, "  ")]
     return [*lines, *[""] * (datasets == 1), *said]
 
 
