@@ -70,6 +70,9 @@ DEFAULT = {
         _lightgbm(*DERIVED, learning_rate=0.05, num_leaves=20, colsample_bytree=0.35), 0.25, least=0.4
     ),
     "extra_trees": Candidate({"kind": "extra_trees"}, 0.13, least=0.02),
+    "derived_mlp": Candidate(
+        _network("squashed", *DERIVED, dropout=0.25, learning_rate=0.004), 0.25, least=0.5
+    ),
     "linear_screened": Candidate({"kind": "linear", "features": ["screened"]}, suits=_is_wide),
     "linear_log": Candidate(
         {"kind": "linear", "features": ["squashed"], "log_target": True}, suits=_is_skewed
@@ -78,7 +81,12 @@ DEFAULT = {
         _lightgbm(learning_rate=0.05, objective="tweedie", num_leaves=16, colsample_bytree=0.5),
         suits=_is_skewed,
     ),
-    "deep_mlp": Candidate(_network("squashed", hidden_layer_sizes=[96, 96, 96], dropout=0.1)),
+    "extra_trees_derived": Candidate(
+        {"kind": "extra_trees", "features": ["arithmetic"], "params": {"max_features": 0.25}},
+        0.13,
+        least=0.15,
+        suits=lambda shape: shape.numbers > 1,
+    ),
     "lightgbm_shallow": Candidate(
         _lightgbm(
             learning_rate=0.1,
@@ -94,11 +102,13 @@ DEFAULT = {
     "knn": Candidate({"kind": "knn"}),
     "xgboost": Candidate({"kind": "xgboost"}),
 }
-"""In order of worth. Each runs if there are seconds left for it."""
+"""In order of worth, by benchmarks/portfolio.py. Each runs if there are seconds left for it."""
 FURTHER = {
+    "deep_mlp": Candidate(_network("squashed", hidden_layer_sizes=[96, 96, 96], dropout=0.1)),
     "catboost": Candidate({"kind": "catboost"}),
-    "binned_mlp": Candidate(
-        _network("squashed", "bins", hidden_layer_sizes=[128, 64], dropout=0.25, learning_rate=0.004)
+    "mlp": Candidate({"kind": "mlp"}),
+    "wide_mlp": Candidate(
+        _network(hidden_layer_sizes=[256, 256], dropout=0.3, learning_rate=0.005, weight_decay=0.3)
     ),
     "lightgbm_random": Candidate(
         _lightgbm(
@@ -110,6 +120,9 @@ FURTHER = {
             min_child_samples=5,
         )
     ),
+    "binned_mlp": Candidate(
+        _network("squashed", "bins", hidden_layer_sizes=[128, 64], dropout=0.25, learning_rate=0.004)
+    ),
     "lightgbm_deep": Candidate(
         _lightgbm(
             learning_rate=0.025,
@@ -120,29 +133,46 @@ FURTHER = {
             subsample_freq=1,
         )
     ),
-    "derived_mlp": Candidate(_network("squashed", *DERIVED, dropout=0.25, learning_rate=0.004)),
-    "wide_mlp": Candidate(
-        _network(hidden_layer_sizes=[256, 256], dropout=0.3, learning_rate=0.005, weight_decay=0.3)
-    ),
     "log_mlp": Candidate(_network("squashed") | {"log_target": True}, suits=_is_skewed),
     "linear_crossed": Candidate(
         {"kind": "linear", "features": ["squashed", "crosses"]},
         suits=lambda shape: shape.categories + shape.texts > 1,
     ),
-    "extra_trees_derived": Candidate(
-        {"kind": "extra_trees", "features": ["arithmetic"], "params": {"max_features": 0.25}}
+    "catboost_derived": Candidate(
+        {
+            "kind": "catboost",
+            "features": DERIVED,
+            "params": {"learning_rate": 0.05, "n_estimators": 2000, "rsm": 0.4},
+            "patience": 60,
+        }
+    ),
+    "lightgbm_slow": Candidate(
+        _lightgbm(
+            *DERIVED,
+            learning_rate=0.012,
+            num_leaves=48,
+            colsample_bytree=0.25,
+            subsample=0.8,
+            subsample_freq=1,
+        )
+    ),
+    "wide_derived_mlp": Candidate(
+        _network(
+            "squashed", "bins", *DERIVED, hidden_layer_sizes=[256, 256, 128], dropout=0.3, learning_rate=0.002
+        )
     ),
     "svm_tight": Candidate({"kind": "svm", "params": {"C": 8}, "features": ["squashed"]}),
-    "mlp": Candidate({"kind": "mlp"}),
 }
 """What a budget adds."""
+SELDOM_HELPS = ("svm", "knn", "xgboost")
+"""Where these are too slow for the default, a budget comes to them last."""
 DEFAULT_MODELS = (*DEFAULT, *FURTHER)
 """Every name that a study without `models` may ask for."""
 
 
 def seconds_per_split(shape: Shape) -> float:
     """What the default line-up may cost, by the estimates of `costs`."""
-    return max(2.0, 6 * (shape.rows / 6400) ** 0.45) * min(1.6, shape.outputs**0.2)
+    return max(2.0, 6.5 * (shape.rows / 6400) ** 0.45) * min(1.6, shape.outputs**0.2)
 
 
 def default_models(
@@ -185,7 +215,8 @@ def portfolio(shape: Shape, catboost: bool = False) -> dict[str, ModelSettings]:
         for name, candidate in (DEFAULT | FURTHER).items()
         if candidate.suits(shape) and (catboost or candidate.settings["kind"] != "catboost")
     )
-    return default_models(shape, None)[0] | default_models(shape, names)[0]
+    further = sorted(default_models(shape, names)[0].items(), key=lambda own: own[0] in SELDOM_HELPS)
+    return default_models(shape, None)[0] | dict(further)
 
 
 def _seconds(settings: ModelSettings, shape: Shape) -> float:
