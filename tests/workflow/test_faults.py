@@ -49,7 +49,7 @@ def test_a_failing_model_costs_only_itself_and_is_retried_alone(project):
     for name, (_, _, reason) in FAULTS.items():
         assert any(name in line and reason in line for line in lines)
         assert f"{name} failed" in said
-    assert any("| all" in line.replace("*", "") and "raises" in line for line in lines)
+    assert any("| all" in line.replace("*", "") and "do without" in line for line in lines)
 
     project.fits()
     for name in FAULTS:

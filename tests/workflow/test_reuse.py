@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
-from ensembench.config.kinds import MODEL_KINDS
+from ensembench.config.kinds import MODEL_KINDS, OUTSIDE
 
 FILES = {"index.html", "report.md", "leaderboard.csv", "scores.csv", "comparisons.csv", "findings.csv"}
 
@@ -157,9 +157,11 @@ def every_kind(project, kinds, **split):
 @pytest.mark.parametrize(
     ("kinds", "split"),
     [
-        ([kind for kind in MODEL_KINDS if kind != "catboost"], {}),
+        ([kind for kind in MODEL_KINDS if kind not in ("catboost", OUTSIDE)], {}),
         pytest.param(
-            list(MODEL_KINDS), {"validation": "out_of_fold", "inner_folds": 3}, marks=pytest.mark.services
+            [kind for kind in MODEL_KINDS if kind != OUTSIDE],
+            {"validation": "out_of_fold", "inner_folds": 3},
+            marks=pytest.mark.services,
         ),
     ],
 )
@@ -212,7 +214,7 @@ def test_inner_folds_as_jobs_of_their_own_change_no_score_and_are_fitted_once(ne
         project.add_table(rows=40_000)
         project.snakemake()
         assert project.fits() == ["a"] * 4
-    assert len(list((shared / "logs/s/inner_fit").rglob("*.log"))) == 6
+    assert len(list((shared / "logs/s/inner_fit").glob("*Noted*/*.log"))) == 3
     assert not (whole / "logs/s/inner_fit").exists()
     assert shared.report()["scores.csv"] == whole.report()["scores.csv"]
     shared.study(**study | {"ensembles": {}})

@@ -68,6 +68,7 @@ def _reasons(
             own_jobs = dataset.jobs_of([model]) if model.splits else []
             for path in (path for job in own_jobs for path in missing.pop(job.path, ())):
                 reason = _purpose(Path(path).name, len(dataset.manifest.splits), is_first)
+                reason = "forced or damaged" if Path(path).exists() else reason
                 reason = reason or _change(before.get(model.name), model)
                 by_reason["failed last time" if model.folder in failed_folders else reason].append(
                     (model.name, name)

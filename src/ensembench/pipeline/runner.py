@@ -99,13 +99,14 @@ class Runner:
     def _before_fitting(self) -> None:
         """Check the study, spend its budget, and tell the user of the jobs that are new to the plan."""
         dag, engine, plan = self._dag, self._engine, self._dag.plan
-        if plan.is_prepared and (plan.awaits_allotment or dag.pending(plan.jobs)):
+        work = len(dag.pending(plan.jobs)) + engine.cores * plan.awaits_allotment
+        if engine.acts and engine.is_local:
+            self.workers.warm(min(engine.cores, 8, work))
+        if plan.is_prepared and work:
             self._check(plan)
-        if engine.acts and plan.is_prepared and plan.awaits_allotment:
+        if engine.acts and plan.awaits_allotment:
             plan = self._spend(plan)
         pending = dag.pending({job.path: job for job in (*plan.jobs, *plan.awaited)}.values())
-        if engine.acts and engine.is_local:
-            self.workers.warm(min(engine.cores, 8, len(pending)))
         if plan.is_prepared and (new := [job for job in pending if job.path not in self._announced]):
             missing, cores = {job: dag.missing(job) for job in new}, engine.cores * engine.is_local
             for line in announcements(plan, missing, dag.failed, self._announced, cores):
