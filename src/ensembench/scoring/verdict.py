@@ -126,7 +126,7 @@ def _open(evaluation: Evaluation, winner: ScoredModel) -> str:
     most = math.nan if lead is None else lead.high if evaluation.ranking.sign > 0 else -lead.low
     settle = f"; about {evaluation.rows_to_settle:,} rows would tell" if evaluation.rows_to_settle else ""
     if not most > 0 or not round(most, evaluation.decimals):
-        return f"It is open whether {rival.label} is as good{settle}."
+        return f"Still open: these rows cannot tell it from {rival.label}{settle}."
     ratio = rival.seconds / winner.seconds if winner.seconds else math.nan
     cost = f", at {_times(ratio)} the cost" if ratio >= NOTABLE_COST else ""
     return f"Still open: {rival.label} may be up to {_number(evaluation, most)} better{cost}{settle}."
