@@ -34,7 +34,7 @@ def prune(current: StudyPlan, remove: bool) -> str:
             *(
                 f"Kept all of {RESULTS / name}: {why}"
                 for name, why in spared.items()
-                if (RESULTS / name).exists()
+                if any((RESULTS / name).glob("*"))
             ),
             f"{'Removed' if remove else 'Would remove'} {len(unused):,} files, {megabytes:,.1f} MB.",
         ]
