@@ -31,7 +31,7 @@ TRAINING_ROWS, JUDGED_ROWS = 4000, 2400
 MOST_SECONDS = 2.5
 """A candidate that is estimated to take longer on a table is not tried on it."""
 CANDIDATES = DEFAULT | FURTHER
-STEPS = 10
+STEPS = 6
 """After so many, the gains are too small to order."""
 
 
