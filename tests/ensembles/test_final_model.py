@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS, EnsembleKind
 from ensembench.config.ensembles import EnsembleSettings, make_ensemble_recipe, tuned_recipe
 from ensembench.config.metrics import Metric
 from ensembench.config.table import SplitSettings
@@ -75,6 +76,23 @@ def test_a_member_with_no_weight_is_never_fitted(lab, monkeypatch):
         200,
     )
     assert study.final(study.ensemble("soft_vote", *members)).holding_rows == ("knn",)
+
+
+class Second:
+    def fit(self, outputs, target):
+        self.weights_ = [0, 1]
+
+    def predict(self, outputs):
+        return outputs[:, 1]
+
+
+def test_a_class_that_is_given_a_short_name_keeps_all_its_members(study, monkeypatch):
+    monkeypatch.setitem(ENSEMBLE_KINDS, "second", EnsembleKind("", f"{__name__}.Second"))
+    model = study.final(study.ensemble("second", study.model("knn"), study.model("linear")))
+    columns = study.table.columns[:5]
+    np.testing.assert_allclose(
+        model.predict_raw(columns).point, model.members["linear"].predict(columns).point
+    )
 
 
 def test_it_has_the_members_that_it_was_scored_with_and_a_tuned_ones_best_candidate(study):

@@ -20,6 +20,8 @@ class EnsembleKind:
     """Whether the ranking metric steers it. Ranking by another metric recombines only these kinds."""
     averages: bool = False
     """Whether, out of fold, it takes the mean of a member and its inner models where those are kept."""
+    sparse: bool = False
+    """Whether a member with no weight can be taken out of the learnt combiner."""
     takes_candidates: bool = False
     """Whether it picks among a tuned model's candidates itself, rather than taking the winner."""
 
@@ -28,6 +30,7 @@ ENSEMBLE_KINDS = {
     "hard_vote": EnsembleKind(
         "The label with most votes. A tie goes to the first class in sorted order.",
         "ensembench.ensembles.votes.hard_vote",
+        sparse=True,
         needs="labels",
         options=("weights",),
         regression=False,
@@ -36,6 +39,7 @@ ENSEMBLE_KINDS = {
     "soft_vote": EnsembleKind(
         "The mean of the probabilities or values.",
         "ensembench.ensembles.votes.soft_vote",
+        sparse=True,
         options=("weights",),
         learns=False,
     ),
@@ -47,6 +51,7 @@ ENSEMBLE_KINDS = {
     "weighted_vote": EnsembleKind(
         "A soft vote by `weights`, or else by each member's validation gain over a constant guess.",
         "ensembench.ensembles.selection.weighted_vote",
+        sparse=True,
         options=("weights",),
         uses_metric=True,
     ),
@@ -71,6 +76,7 @@ ENSEMBLE_KINDS = {
     "stacking": EnsembleKind(
         "Non-negative weights, or any `blender`, fitted on the members' validation outputs.",
         "ensembench.ensembles.stacking.stacking",
+        sparse=True,
         needs="labels",
         options=("blender", "inputs", "passthrough"),
         averages=True,
@@ -78,6 +84,7 @@ ENSEMBLE_KINDS = {
     "greedy": EnsembleKind(
         "A soft vote whose members are picked one at a time, with replacement (Caruana et al., 2004).",
         "ensembench.ensembles.selection.greedy",
+        sparse=True,
         options=("steps", "bags"),
         uses_metric=True,
         averages=True,
@@ -88,6 +95,7 @@ ENSEMBLE_KINDS = {
 TUNED = EnsembleKind(
     "The candidate with the best validation score.",
     "ensembench.ensembles.selection.best_candidate",
+    sparse=True,
     needs="labels",
     uses_metric=True,
 )

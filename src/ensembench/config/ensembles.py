@@ -116,7 +116,7 @@ class EnsembleRecipe:
     @property
     def sparse(self) -> bool:
         """Whether a member with no weight can go, and so costs nothing."""
-        return self.blender is None and self.combiner != self.kind
+        return self.traits.sparse and self.blender is None
 
 
 def make_ensemble_recipe(

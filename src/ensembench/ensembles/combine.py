@@ -12,7 +12,7 @@ from ensembench.config.metrics import Metric
 from ensembench.data.table import Table
 from ensembench.decisions.held_out import HeldOut
 from ensembench.ensembles.combiner import Combiner, MemberPredictions
-from ensembench.ensembles.custom import fit_custom
+from ensembench.ensembles.custom import CustomCombiner, fit_custom
 from ensembench.ensembles.selection import BestMember
 from ensembench.errors import SettingError
 from ensembench.features.memo import Stopwatch
@@ -134,15 +134,15 @@ def _combine(
         out_of_bag=getattr(combiner, "out_of_bag", None),
         weights=weights,
         without=_without_each(recipe, combiner, members, outputs("test"), split) if explains else (),
-        without_is_exact=_is_cheap_to_learn(recipe, members),
+        without_is_exact=_is_cheap_to_learn(recipe, combiner, members),
     )
 
 
-def _is_cheap_to_learn(recipe: EnsembleRecipe, members: MemberPredictions) -> bool:
+def _is_cheap_to_learn(recipe: EnsembleRecipe, combiner: Combiner, members: MemberPredictions) -> bool:
     values = len(members.held) * len(members.predictions) * max(members.held.classes - 1, 1)
     if recipe.kind == "stacking":
         return (recipe.blender is None or recipe.blender.kind == "linear") and values <= MAX_RELEARNT_VALUES
-    return recipe.sparse
+    return not isinstance(combiner, CustomCombiner)
 
 
 def _without_each(
@@ -158,7 +158,7 @@ def _without_each(
         others = _omit(outputs, gone)
         if recipe.sparse and combiner.weights is not None and not combiner.weights[gone]:
             prediction = combiner.apply(outputs, columns)
-        elif _is_cheap_to_learn(recipe, members):
+        elif _is_cheap_to_learn(recipe, combiner, members):
             options = dict(recipe.options)
             if "weights" in options:
                 options["weights"] = _omit(options["weights"], gone)
