@@ -50,7 +50,6 @@ class ModelKind:
     """Set for the kinds that stop early."""
     base: dict[Task, dict[str, Any]] | None = None
     """For the kinds that take a `base`: the parameters of the tree that is the default."""
-    library: str | None = None
     quantile: Callable[[float], dict[str, Any]] | None = None
     """The parameters that make its regressor predict a quantile."""
     threaded: bool = False
@@ -172,7 +171,6 @@ MODEL_KINDS = {
         defaults={"n_estimators": 1000, "learning_rate": 0.1, "subsample": 0.8, "colsample_bytree": 0.7},
         size="n_estimators",
         patience=20,
-        library="xgboost",
     ),
     "lightgbm": ModelKind(
         "LightGBM.",
@@ -192,7 +190,6 @@ MODEL_KINDS = {
         },
         size="n_estimators",
         patience=20,
-        library="lightgbm",
     ),
     "catboost": ModelKind(
         "CatBoost, with the `catboost` extra.",
@@ -206,7 +203,6 @@ MODEL_KINDS = {
         defaults={"n_estimators": 1000, "learning_rate": 0.08},
         size="n_estimators",
         patience=30,
-        library="catboost",
     ),
     "linear": ModelKind(
         "Logistic regression, or ridge regression.",

@@ -67,12 +67,8 @@ class Encoder(Transformer):
             return super().get_feature_names_out()
         return np.concatenate([np.empty(0, object), *(part.get_feature_names_out() for part in self.parts_)])
 
-    def sources(self) -> list[tuple[int, ...]]:
-        """For each encoded column, the one or two features that it is made from."""
-        return self.sources_
-
     def origins(self) -> Array:
-        """For each encoded column, the first of its `sources`."""
+        """For each encoded column, the feature that it is made from, or the first of two."""
         return np.array([source[0] for source in self.sources_], dtype=int)
 
     @property

@@ -139,6 +139,3 @@ def _impurity(fitted: Fitted, owners: Array) -> Array | None:
     if by_encoded is None or len(by_encoded) != len(fitted.encoder.origins()) or not by_encoded.sum() > 0:
         return None
     return np.bincount(owners[fitted.encoder.origins()], by_encoded, owners.max() + 1) / by_encoded.sum()
-
-
-ANALYSES = {"bias_variance": bias_variance, "learning_curve": learning_curve, "importance": importance}
