@@ -75,7 +75,8 @@ def test_a_second_run_is_refused_and_an_interrupt_leaves_no_worker(project):
     project.snakemake()
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_killing_the_command_ends_the_whole_run(project, number):
     project.study()
     project.write("a.fault", "os.fork(); time.sleep(600)")

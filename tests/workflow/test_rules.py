@@ -111,6 +111,7 @@ def test_a_rule_can_run_a_rival_on_the_studys_splits(project):
     assert set(board.status) == {"ok"}
 
 
+@pytest.mark.slow
 def test_a_run_replaces_and_removes_only_the_reports_own_files(project):
     project.study()
     project.write("reports/s/report.md", "Mine.")
