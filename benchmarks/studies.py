@@ -47,7 +47,7 @@ if __name__ == "__main__":
         folder = fresh_folder("studies", name)
         (folder / "study.yaml").write_text(json.dumps(STUDIES[name] | {"name": "study"}))
         if name == "many":
-            snakemake(folder, "tables")
+            snakemake(folder, "split_all")
             print(f"{name:9} plan      {snakemake(folder, '--dry-run')}")
         cold = snakemake(folder)
         seconds = fit_seconds(folder)
