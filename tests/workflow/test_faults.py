@@ -17,6 +17,7 @@ FAULTS = {
     "exhausts": ("np.ones(2**57)", "failed", "out of memory"),
     "moves": ("os.chdir('data')", "failed", "working directory"),
     "leaves_children": ("os.fork() or time.sleep(600); os.kill(os.getpid(), 9)", "failed", "memory"),
+    "asks": ("input()", "failed", "EOFError"),
     "hangs": ("time.sleep(600)", "timeout", "timeout"),
 }
 
@@ -84,7 +85,7 @@ def test_killing_the_command_ends_the_whole_run(project, number):
     wait_for((project / "fits.txt").exists)
     others = psutil.Process(process.pid).children(recursive=True)
     process.send_signal(number)
-    assert "Traceback" not in process.communicate(timeout=30)[0]
+    assert process.communicate(timeout=30)[0].rstrip().endswith("run the same command to go on.")
 
     def has_ended(other):
         with contextlib.suppress(psutil.NoSuchProcess):

@@ -58,6 +58,8 @@ def test_own_rules_make_the_source_and_follow_the_outputs(project):
     project.snakemake("paper.txt")
     assert (project / "paper.txt").read_text() == (project / "reports/s/leaderboard.csv").read_text() != first
     assert pd.read_parquet(project / "results/s/splits.parquet").row.max() == 99
+    project.ensembench("predict", "studies/own.yaml", "data/plants.csv", "-o", "out.csv")
+    assert len(pd.read_csv(project / "out.csv")) == 150
 
 
 @pytest.mark.slow

@@ -90,6 +90,8 @@ def _purpose(file: str, planned_splits: int, is_first: bool) -> str:
 def _change(before: StoredModel | None, now: StoredModel) -> str:
     if before is None:
         return "new"
+    if not before.role:  # Format 1.
+        return "ensembench was upgraded"
     changes = [
         f"the {part} changed"
         if part in ("data", "splits", "parameters", "code")

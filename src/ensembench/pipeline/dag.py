@@ -81,6 +81,7 @@ class Dag:
         self._rounds_done = 0
         self._expected: str | None = None
         self._has_begun = self._wants_fits = False
+        self._waits_for_sources = True
 
     # The rules with keyed results.
 
@@ -287,7 +288,9 @@ class Dag:
         engine = self.engine
         if not engine.can_make(source):
             return True
-        return engine.has_passed(self._mark_of(source)) if engine.is_main else Path(source).exists()
+        return engine.has_passed(self._mark_of(source)) or (
+            not self._waits_for_sources and Path(source).exists()
+        )
 
     # Jobs and their files.
 
@@ -315,6 +318,8 @@ class Dag:
 
     def _find(self, key: str, file: str) -> Job:
         """A job that was asked for by its path, as every cluster job is."""
+        # Its key came from the sources as they are, so there is no rule to wait for.
+        self._waits_for_sources = False
         for jobs in (lambda: self.plan.jobs, lambda: self.plan.final_jobs):
             for job in (own for whole in jobs() for own in (whole, *whole.needs)):
                 if job.folder.endswith(f"/{key}") and file in job.arguments:

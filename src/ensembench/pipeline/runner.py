@@ -183,6 +183,8 @@ class Runner:
                     f"{self._dag.config}: {error.within(job.place) if job.place else error}"
                 ) from None
             except WorkFailedError as error:
+                if self.workers.closed:
+                    raise RuntimeError from None  # We killed the worker, and have said why.
                 raise UserError(f"{job.rule} {job.label} failed: {error}. Details are in {log[0]}") from None
 
     @contextlib.contextmanager

@@ -111,7 +111,8 @@ def store(path: Path, result: Any, is_provisional: bool = False) -> None:
 
 
 def serve(connection: Connection) -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=[os.dup(0)], daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A forgotten `input()` must fail, not wait for ever.
     _import_libraries()
     IMPORTS.install()
     while True:
@@ -155,9 +156,9 @@ def _import_libraries() -> None:
     gc.enable()
 
 
-def _exit_with_parent() -> None:
+def _exit_with_parent(pipe: int) -> None:
     """The parent never writes to this pipe, so the read ends only when the parent does, however it dies."""
-    os.read(0, 1)
+    os.read(pipe, 1)
     _exit()
 
 
