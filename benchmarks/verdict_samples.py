@@ -85,12 +85,11 @@ def _rows_of(table: Table, rows: Array) -> Table:
 
 
 def _with_fresh_rows(table: Table, splits: Sequence[Split]) -> list[Split]:
-    """The first split of each repeat predicts the table's last rows too."""
-    fresh = np.arange(len(table.target) - FRESH_ROWS, len(table.target))
+    """The first split of each repeat, or every split of a single one, predicts the table's last rows too."""
+    fresh, repeats = np.arange(len(table.target) - FRESH_ROWS, len(table.target)), splits[-1].repeat + 1
+    step = len(splits) // repeats if repeats > 1 else 1
     return [
-        replace(split, test=np.append(split.test, fresh))
-        if not at or split.repeat != splits[at - 1].repeat
-        else split
+        split if at % step else replace(split, test=np.append(split.test, fresh))
         for at, split in enumerate(splits)
     ]
 

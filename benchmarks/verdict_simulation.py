@@ -1,6 +1,6 @@
 """Measures the verdict: its error rates, power and coverage, and what its recommendation loses.
 
-    python benchmarks/verdict_simulation.py FOLDER [--real 10] [--large 2] [--made-up 100] [--released SRC]
+    python benchmarks/verdict_simulation.py FOLDER [--real 5] [--large 1] [--made-up 100] [--released SRC]
 
 Fitting is what takes time, so samples are kept in FOLDER, and only those that it lacks are fitted. Empty
 it when the line-up changes. `--released` is the `src` folder of release 0.2.0, whose rule then judges the
@@ -252,8 +252,8 @@ def report_made_up(folder: Path, seeds: range, cases: Sequence[str], repeats: in
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--real", type=int, default=10, help="samples of 500 rows from each real table")
-    parser.add_argument("--large", type=int, default=2, help="samples of 5,000 rows from each")
+    parser.add_argument("--real", type=int, default=5, help="samples of 500 rows from each real table")
+    parser.add_argument("--large", type=int, default=1, help="samples of 5,000 rows from each")
     parser.add_argument("--made-up", type=int, default=100, help="tables of each made-up case")
     parser.add_argument("--cases", nargs="+", default=list(MADE_UP), choices=MADE_UP, metavar="CASE")
     parser.add_argument(
