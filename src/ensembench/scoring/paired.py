@@ -27,6 +27,8 @@ ROUNDING = 1e-12
 DRAWS = 4000
 FEWEST_FOR_CORRECTED_T = 5
 """The spread of fewer splits is known so roughly that an interval from it alone says nothing."""
+BOOTSTRAP_TAIL = 0.035
+"""The rest of the 5% is left for the second look after added repeats, and for what the bootstrap misses."""
 HOPELESS_LEAD = -3.0
 """A rival that trails by more standard errors cannot have the largest lead by chance, and does not count."""
 BOOTSTRAP_UP_TO = 200
@@ -160,11 +162,11 @@ class PairedScores:
         least, at = -float(special.ndtri(ALPHA / 2)), self.position[name]
         rivals = self.leads[at] > HOPELESS_LEAD
         if rivals.sum() > BOOTSTRAP_UP_TO:
-            return -float(special.ndtri(ALPHA / rivals.sum()))
+            return -float(special.ndtri(BOOTSTRAP_TAIL / rivals.sum()))
         gaps = self.noise[rivals] - self.noise[at]
         spreads = gaps.std(axis=1, keepdims=True)
         largest = (gaps / np.where(spreads > 0, spreads, np.inf)).max(axis=0)
-        return max(least, float(np.quantile(largest, 1 - ALPHA)))
+        return max(least, float(np.quantile(largest, 1 - BOOTSTRAP_TAIL)))
 
     @cached_property
     def merits(self) -> Array:
