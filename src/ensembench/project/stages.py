@@ -11,7 +11,6 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-import ensembench
 from ensembench.config.load import DEFAULT_CONFIG, load_study, read_mapping
 from ensembench.config.study import Study
 from ensembench.data.sources import is_fetched, parts
@@ -165,7 +164,7 @@ def _inputs(study: Study, layout: Layout, code: list[Path]) -> list[Path]:
     files += [
         path.absolute().relative_to(Path.cwd()) for path in code if path.absolute().is_relative_to(Path.cwd())
     ]
-    if Path("src/ensembench").resolve() == Path(ensembench.__file__).parent.resolve():
+    if Path("src/ensembench").resolve() == Path(__file__).parents[1].resolve():
         files += map(Path, ("src/ensembench", "workflow"))
     if pins.FILE.exists():
         files.append(pins.FILE)

@@ -55,26 +55,28 @@ def elo(ranks: Array) -> Array:
     datasets, models = ranks.shape
     wins = models - ranks
     counts = np.random.default_rng(0).multinomial(datasets, np.full(datasets, 1 / datasets), RESAMPLES)
-    rating = _bradley_terry(wins.sum(axis=0), datasets)
-    resampled = [_bradley_terry(own, datasets) for own in counts @ wins]
+    samples = np.vstack([wins.sum(axis=0), counts @ wins])
+    batches = np.array_split(samples, min(len(samples), 1 + len(samples) * models**2 // 10**6))
+    rating, *resampled = np.vstack([_bradley_terry(batch, datasets) for batch in batches])
     low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
     strengths = np.array([rating, np.minimum(low, rating), np.maximum(high, rating)])
     return (MEAN_ELO + ELO_PER_LOG_ODDS * strengths).round(2)
 
 
 def _bradley_terry(wins: Array, datasets: int) -> Array:
-    """The likeliest log strengths, by Newton's method, where every pair has met on every dataset.
+    """The likeliest log strengths for each row of wins, where every pair has met on every dataset.
 
     Each model also gets one drawn game, spread over its rivals, so that a clean sweep has a finite rating.
     """
-    models = len(wins)
-    games, strengths = datasets + 1 / (models - 1), np.zeros(models)
+    models = wins.shape[1]
+    games, strengths = datasets + 1 / (models - 1), np.zeros(wins.shape)
     for _ in range(100):
-        chances = scipy.special.expit(strengths[:, None] - strengths)
-        surplus = wins + 0.5 - games * (chances.sum(axis=1) - 0.5)
+        chances = scipy.special.expit(strengths[:, :, None] - strengths[:, None])
+        surplus = wins + 0.5 - games * (chances.sum(axis=2) - 0.5)
         if abs(surplus).max() < 1e-7:
             break
         spread = games * chances * (1 - chances)
         # Only differences matter. Adding 1 to every cell keeps the mean at 0.
-        strengths = strengths + np.linalg.solve(np.diag(spread.sum(axis=1)) - spread + 1, surplus)
+        curvature = np.eye(models) * spread.sum(axis=2, keepdims=True) - spread + 1
+        strengths = strengths + np.linalg.solve(curvature, surplus[:, :, None])[:, :, 0]
     return strengths
