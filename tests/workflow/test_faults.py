@@ -60,6 +60,7 @@ def test_a_failing_model_costs_only_itself_and_is_retried_alone(project):
     assert set(project.table("leaderboard").status) == {"ok"}
 
 
+@pytest.mark.slow
 def test_a_second_run_is_refused_and_an_interrupt_leaves_no_worker(project):
     project.study()
     project.write("a.fault", "time.sleep(600)")
@@ -135,6 +136,18 @@ def test_after_a_kill_the_same_command_finishes_with_the_same_scores(new_project
         assert fits <= len(project.fits()) <= fits + 2
 
 
+def test_a_job_that_runs_though_its_output_is_there_hides_no_later_job(project):
+    project.study(ensembles={})
+    project.snakemake()
+    last = sorted((project / "results/s/fit").glob("mine*/*.npz"))[-1]
+    last.write_bytes(b"damaged")
+    for folder in ("reports", "results/s/evaluate"):
+        shutil.rmtree(project / folder)
+    assert project.snakemake().rstrip().endswith("reports/s/index.html")
+    assert "scores.csv" in project.report()
+
+
+@pytest.mark.slow
 def test_a_damaged_result_is_named_and_made_again(project):
     project.study()
     project.snakemake()
@@ -149,6 +162,7 @@ def test_a_damaged_result_is_named_and_made_again(project):
     assert all(f"{path.name} is damaged" in said for path in (cut, flipped))
     project.fits()
     shutil.rmtree(project / "results/s/evaluate")
+    shutil.rmtree(project / "reports")
     project.snakemake()
     assert project.fits() == ["a", "a"]
     assert project.report()["scores.csv"] == scores
@@ -164,7 +178,8 @@ def test_verify_names_a_model_that_is_not_reproducible(project):
     assert "a on plants" not in said
 
 
-@pytest.mark.parametrize("edited", ["mine.py", pytest.param("data/plants.csv", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("edited", ["mine.py", "data/plants.csv"])
+@pytest.mark.slow
 def test_an_edit_in_mid_run_never_lands_under_the_old_key(new_project, edited):
     clean, project = new_project(), new_project()
     for own in (clean, project):

@@ -50,6 +50,7 @@ def test_each_change_fits_only_what_depends_on_it(project):
     assert project.report() == first
 
 
+@pytest.mark.slow
 def test_changed_data_or_code_refits_but_saving_a_file_another_way_does_not(project):
     project.study(models=project.noted("a") | {"tree": {"kind": "tree"}}, ensembles={})
     project.snakemake()
@@ -165,6 +166,7 @@ def every_kind(project, kinds, **split):
         ),
     ],
 )
+@pytest.mark.slow
 def test_every_kind_gives_the_same_scores_in_any_folder_on_any_cores(new_project, kinds, split):
     one, two = new_project(), new_project()
     for cores, project in enumerate((one, two), 1):
@@ -201,6 +203,7 @@ def test_analyses_reach_the_report_and_changing_one_dataset_redraws_only_its_fig
     assert len(set((project / "results/s/draw").iterdir()) - drawn) == 1
 
 
+@pytest.mark.slow
 def test_inner_folds_as_jobs_of_their_own_change_no_score_and_are_fitted_once(new_project):
     shared, whole = new_project(), new_project()
     study = {

@@ -75,7 +75,7 @@ def test_snakemakes_own_views_and_flags_tell_the_truth(project):
     assert {(line[-2], line[-1]) for line in summary} == {("ok", "no update")}
     project.snakemake("--report", "workflow.html")
     project.fits()
-    project.snakemake("--forcerun", "fit")
+    assert "Report:" in project.snakemake("--forcerun", "fit")
     assert project.fits() == ["a"] * 3 + ["b"] * 3
     project.study(models=project.noted("a", "b", "c"), timeout=3600)
     said = project.snakemake("--dry-run")

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from snakemake.io import ancient
 
 from ensembench.errors import UserError
 from ensembench.pipeline import report, steps
@@ -86,12 +85,13 @@ class Dag:
     # The rules with keyed results.
 
     def output_of(self, *makers: Step) -> Callable[[Any], list[str]]:
-        """The results of these steps that a job reads. Its key covers them, so their age does not matter."""
+        """The results of these steps that a job reads."""
         return lambda wildcards: self._inputs(own for own in self.job(wildcards).needs if own.step in makers)
 
     def sources(self, wildcards: Any) -> list[str]:
         """Snakemake would take braces in a name for a wildcard."""
-        return [ancient(path) for path in self.job(wildcards).sources if "{" not in path]
+        sources = self.job(wildcards).sources
+        return [path for path in sources if "{" not in path and self._waits_for_sources]
 
     def threads(self, wildcards: Any) -> int:
         return min(self.job(wildcards).threads, self.engine.cores if self.engine.is_local else 1024)
@@ -327,7 +327,7 @@ class Dag:
         raise UserError(f"{key}/{file} is no longer in this study. Run the study again.")
 
     def _inputs(self, jobs: Iterable[Job]) -> list[str]:
-        return [ancient(path) for path in dict.fromkeys(map(self._output, jobs))]
+        return list(dict.fromkeys(map(self._output, jobs)))
 
     def _output(self, job: Job) -> str:
         """The file by which Snakemake knows a job: the last missing one of its batch, or else the last."""

@@ -146,6 +146,23 @@ class Engine:
         # A key says whether a result is current, and says so in a fresh clone too.
         for name in ("code_changed", "input_changed"):
             setattr(workflow.persistence, name, self._never_for_ours(getattr(workflow.persistence, name)))
+        # So does the age of an input. `ancient` would say as much, but a job that is running, with its
+        # output already there, then hides all the jobs after it, and the run ends early as a success.
+        oldest_output = Job.output_mintime.fget
+
+        async def for_ever() -> float:
+            return math.inf
+
+        Job.output_mintime = property(
+            lambda job: for_ever() if self._is_keyed(job.rule) else oldest_output(job)
+        )
+        # Our writes are atomic, so a killed run leaves no incomplete file.
+        incomplete = workflow.persistence.incomplete
+
+        async def incomplete_of_others(job: Any) -> Any:
+            return [] if self._is_keyed(job.rule) else await incomplete(job)
+
+        workflow.persistence.incomplete = incomplete_of_others
         # Snakemake would start itself anew for each `run:`, which costs more than most fits.
         is_run = Job.is_run.fget
         Job.is_run = property(lambda job: is_run(job) and not self._is_ours(job.rule))
@@ -170,6 +187,9 @@ class Engine:
         return str(rule.snakefile).startswith((f"{self._folder}/rules/", f"{self._folder}/Snakefile")) and (
             "runner" in rule.run_func.__code__.co_names or rule.is_checkpoint or rule.norun
         )
+
+    def _is_keyed(self, rule: Any) -> bool:
+        return self._is_ours(rule) and not rule.is_checkpoint
 
     def _never_for_ours(self, changed: Callable[..., Any]) -> Callable[..., Any]:
         return lambda job, file=None: () if self._is_ours(job.rule) else changed(job, file=file)
