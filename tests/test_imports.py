@@ -31,7 +31,7 @@ def imports(repository):
 
     return {
         module: {name for node in ast.walk(ast.parse(path.read_text())) for name in imported(node)}
-        & set(files)
+        & (files.keys() - {module})
         for module, path in files.items()
     }
 
