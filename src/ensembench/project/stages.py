@@ -164,7 +164,7 @@ def _inputs(study: Study, layout: Layout, code: list[Path]) -> list[Path]:
     files += [
         path.absolute().relative_to(Path.cwd()) for path in code if path.absolute().is_relative_to(Path.cwd())
     ]
-    if Path("src/ensembench").resolve() == Path(__file__).parents[1].resolve():
+    if Path("src/ensembench").is_dir():
         files += map(Path, ("src/ensembench", "workflow"))
     if pins.FILE.exists():
         files.append(pins.FILE)
