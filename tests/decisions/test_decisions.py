@@ -93,6 +93,14 @@ def test_few_rows_leave_a_sound_model_as_it_is(decide):
     assert changed <= 3
 
 
+def test_under_log_loss_a_class_is_never_given_no_chance_at_all(decide):
+    logits, truth = drawn(80, mean=0)
+    decision = decide(truth, binary(expit(logits)), Metric("log_loss", 1))
+    assert decision.calibration is None
+    chances = decision.apply(binary(np.array([0.0, 1e-6, 0.3, 1.0]))).scores[:, 1]
+    assert chances == pytest.approx([1 / 161, 1e-6, 0.3, 160 / 161])
+
+
 def test_calibration_agrees_with_a_logistic_regression_on_the_log_odds(decide):
     logits, truth = drawn(4000, mean=-1)
     distorted = 0.4 * logits + 1

@@ -112,7 +112,8 @@ def test_the_rows_of_a_few_datasets_can_answer_what_their_ranks_cannot(with_erro
     clear = (Comparison("tree", "lightgbm", 0.4, 0.3, 0.5, 1e-6, "worse"),)
     few = [with_errors({"lightgbm": 0.1, "tree": 0.5}, comparisons=clear)] * 3
     (answer,) = [line for line in across_headline(few) if "tree?" in line]
-    assert "Yes: ahead on 3 of 3 datasets (p = 0.25), and surely better on at least 3." in answer
+    assert "Yes: ahead on 3 of 3 datasets (p = 0.25), and surely better on all." in answer
+    assert across_headline(few)[0] == answer
 
 
 def test_the_larger_side_of_a_question_gains_nothing_by_luck(with_errors):

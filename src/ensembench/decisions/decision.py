@@ -57,6 +57,8 @@ class Decision:
     """What the threshold, the gains or the shift were chosen for: a metric's title, or `PREVALENCE`."""
     floor: bool = False
     """Whether negative values become 0."""
+    least_probability: float = 0.0
+    """What a probability of exactly 0 becomes."""
 
     def apply(self, prediction: Prediction) -> Prediction:
         if self.floor or (self.factor, self.shift) != (1, 0):
@@ -64,6 +66,9 @@ class Decision:
             return Prediction(np.maximum(values, 0) if self.floor else values)
         if self.calibration:
             prediction = self.calibration.apply(prediction)
+        if self.least_probability and prediction.scores is not None:
+            raised = np.where(prediction.scores > 0, prediction.scores, self.least_probability)
+            prediction = replace(prediction, scores=raised / raised.sum(axis=1, keepdims=True))
         # A rule from the costs alone is in terms of probabilities, which other scores are not.
         if prediction.scores is None or (self.from_costs and not prediction.probabilistic):
             return prediction

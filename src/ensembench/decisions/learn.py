@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ensembench.config.metrics import Metric
 from ensembench.data.table import Table
-from ensembench.decisions.calibration import learn_calibration
+from ensembench.decisions.calibration import DOUBT, learn_calibration
 from ensembench.decisions.decision import Decision
 from ensembench.decisions.held_out import HeldOut
 from ensembench.decisions.rules import learn_rule, learn_shift, rule_without_rows
@@ -36,4 +36,9 @@ def decision_from(
     if calibrate and prediction.probabilistic and prediction.scores is not None:
         calibration = learn_calibration(held, prediction.scores)
     calibrated = calibration.apply(prediction) if calibration else prediction
-    return replace(learn_rule(held, calibrated, metric), calibration=calibration)
+    decision = replace(learn_rule(held, calibrated, metric), calibration=calibration)
+    if calibrate and prediction.probabilistic and metric.name == "log_loss":
+        # A count of trees or neighbours can be 0. One such miss would outweigh dozens of other rows, and
+        # leave the score too uncertain to compare. So what no training row showed gets half a row's worth.
+        return replace(decision, least_probability=DOUBT / len(train) / (held.classes - 1))
+    return decision

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ensembench.config.wording import counted, duration, listed, p_clause
 from ensembench.report import paper
-from ensembench.report.blocks import Aside, Block, Cell, Column, Gallery, Grid, Text, Verdict
+from ensembench.report.blocks import Aside, Block, Cell, Column, Gallery, Grid, Text
 from ensembench.report.exports import csv_text
 from ensembench.report.grids import figure_cell, model_cell, p_cell
 from ensembench.scoring.across import Across, PairedTest, Ranking, compare_across, datasets_needed
@@ -38,8 +38,7 @@ def across_report(evaluations: Sequence[Evaluation], reference: str | None = Non
     files = {name: text.encode(errors="replace") for name, text in _csv_files(across).items()}
     if across is None:
         return AcrossReport((), (), files | paper.table_files(tables))
-    lead, answers = _lead(across, labels), tuple(map(_answer, across.questions))
-    blocks: list[Block] = [Verdict(" ".join(lead) or UNRANKED, (*answers, *_details(across, labels)))]
+    blocks: list[Block] = [Text(tuple(_details(across, labels)))]
     if ranking:
         # A study of one dataset can be rendered without loading matplotlib.
         from ensembench.report.figures.ranks import draw_ranking
@@ -52,25 +51,27 @@ def across_report(evaluations: Sequence[Evaluation], reference: str | None = Non
         tables["tests"] = [_tests_table(tests, labels, across)]
         title = f"{labels[tests[0].model]} against each of the others"
         blocks.append(Aside(title, tuple(tables["tests"]), unfolded=bool(across.reference)))
-    if answers:
+    if across.questions:
         blocks.append(Text((HOW_ANSWERED,), quiet=True))
-    return AcrossReport((*lead, *answers), tuple(blocks), files | paper.table_files(tables))
+    return AcrossReport(_headline(across, labels), tuple(blocks), files | paper.table_files(tables))
 
 
 def across_headline(evaluations: Sequence[Evaluation], reference: str | None = None) -> tuple[str, ...]:
     """The report's headline alone, with no figure drawn."""
     across = compare_across(evaluations, reference)
-    return (*_lead(across, _labels(evaluations)), *map(_answer, across.questions)) if across else ()
+    return _headline(across, _labels(evaluations)) if across else ()
 
 
 def _labels(evaluations: Sequence[Evaluation]) -> dict[str, str]:
     return {scored.name: scored.label for evaluation in evaluations for scored in evaluation.leaderboard}
 
 
-def _lead(across: Across, labels: dict[str, str]) -> list[str]:
+def _headline(across: Across, labels: dict[str, str]) -> tuple[str, ...]:
+    """The study's own question comes first: that of its reference, or else whether ensembles won."""
+    answers = map(_answer, across.questions)
     if across.reference:
-        return _on_reference(across.reference, labels)
-    return _on_leader(across.ranking, labels) if across.ranking else []
+        return (*_on_reference(across.reference, labels), *answers)
+    return (*answers, *([" ".join(_on_leader(across.ranking, labels))] if across.ranking else []))
 
 
 def _on_leader(ranking: Ranking, labels: dict[str, str]) -> list[str]:
@@ -78,8 +79,8 @@ def _on_leader(ranking: Ranking, labels: dict[str, str]) -> list[str]:
     level = [own.scored.label for own in others if own.mean_rank == best.mean_rank]
     sentences = [
         f"Over {ranking.datasets} datasets, {best.scored.label} has the best mean rank "
-        f"({best.mean_rank:.2f} among {len(ranking.models)} models)"
-        f"{f', level with {listed(level)},' if level else ''} and comes first on {best.firsts}."
+        f"({best.mean_rank:.2f} among {len(ranking.models)} models"
+        f"{f', shared with {listed(level)}' if level else ''}) and comes first on {best.firsts}."
     ]
     if ranking.datasets < ranking.datasets_needed:
         return [*sentences, "So few datasets cannot show that it is better in general."]
@@ -137,15 +138,21 @@ def _answer(test: PairedTest) -> str:
     else:
         answer = "No clear difference"
     sure = {"better": test.better_on, "worse": test.worse_on}
-    bounds = " and ".join(f"{word} on at least {count}" for word, count in sure.items() if count)
+    bounds = " and ".join(
+        f"{word} on {'all' if count == test.datasets else f'at least {count}'}"
+        for word, count in sure.items()
+        if count
+    )
+    side = f"ahead on {test.wins}" if test.wins >= test.losses else f"behind on {test.losses}"
     return (
-        f"Did {test.model} beat {test.rival}? {answer}: ahead on {test.wins} of {test.datasets} datasets "
+        f"Did {test.model} beat {test.rival}? {answer}: {side} of {test.datasets} datasets "
         f"({p_clause(test.p)}){f', and surely {bounds}' if bounds else ''}."
     )
 
 
 def _details(across: Across, labels: dict[str, str]) -> Iterator[str]:
     if (ranking := across.ranking) is None:
+        yield UNRANKED
         return
     if across.reference:
         yield _on_leader(ranking, labels)[0]

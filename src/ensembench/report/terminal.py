@@ -33,7 +33,7 @@ def summary(
     parts = [_dataset(own, questions.get(own.name), len(evaluations)) for own in evaluations]
     parts += [_wrapped(f"{name} could not be used: {reason}", "") for name, reason in unusable.items()]
     compared = [own for own in evaluations if own.name not in questions]
-    parts.append(_wrapped(" ".join(across_headline(compared, reference)), ""))
+    parts.append([line for own in across_headline(compared, reference) for line in _wrapped(own, "")])
     return ("\n" if len(evaluations) > MAX_DATASETS and not questions else "\n\n").join(
         "\n".join(part) for part in parts if part
     )

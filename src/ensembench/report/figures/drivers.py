@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure as Sheet
 from matplotlib.ticker import PercentFormatter
 
-from ensembench.config.wording import MISSING, listed, number, percent
+from ensembench.config.wording import listed, number, percent
 from ensembench.report.families import shown_colour
 from ensembench.report.figures import layout, marks
 from ensembench.report.figures.style import Chart
@@ -37,15 +37,14 @@ def effects(evaluation: Evaluation) -> Iterator[Chart]:
     if not (shown := [own for own in inspection.effects if len(own.predictions) > 1][:MAX_EFFECTS]):
         return
     first = shown[0]
-    settings = (
-        first.labels
-        if first.values is None
-        else [number(value).replace(MISSING, "a blank") for value in first.values]
-    )
-    low, high = (
-        f"{number(first.predictions[at])} at {settings[at]}" for at in first.predictions.argsort()[[0, -1]]
-    )
+    settings = first.labels if first.values is None else list(map(number, first.values))
+    order = first.predictions.argsort()
+    # A curve has no place for a blank, so the sentence gives that apart.
+    blank = [at for at in order if first.values is not None and np.isnan(first.values[at])]
+    drawn = [at for at in order if at not in blank]
+    low, high = (f"{number(first.predictions[at])} at {settings[at]}" for at in (drawn[0], drawn[-1]))
     finding = f"As {first.column} changes, the {inspection.effects_of} goes from {low} to {high}."
+    finding += "".join(f" For a blank it is {number(first.predictions[at])}." for at in blank)
     caption = (
         "The mean prediction with one column set to each value in turn, and the others left as they are."
     )

@@ -52,7 +52,7 @@ def threshold(evaluation: Evaluation) -> Iterator[Chart]:
     finding = (
         f"At the threshold of {number(chosen.value, 2)}, {percent(chosen.flagged)} of the rows are flagged."
     )
-    caption = "The curve is of test rows. The threshold was learnt on others, so it may miss the best point."
+    caption = "The curve is of test rows. The threshold was set without them, so it may miss the best point."
     paint = partial(_threshold, evaluation, curve, chosen)
     yield Chart("threshold", f"{capitalised(curve.measure)} against the threshold", caption, paint, finding)
 
