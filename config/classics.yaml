@@ -73,7 +73,7 @@ datasets:
     analyses: []
 
   bagging_on_iris:
-    description: Only the sepals are used.
+    description: These are the textbook's settings, with the sepals alone. Its 150 rows are too few to be sure of a small gain.
     question:
       text: Does bagging help a stable learner (kNN) as much as an unstable one (a tree)?
       compare: [[bagged_tree, tree], [bagged_knn, knn]]
@@ -81,6 +81,18 @@ datasets:
     source: iris
     drop: [petal length (cm), petal width (cm)]
     split: {test: 0.25, repeats: 20, validation: 0}
+    models: [knn, tree, bagged_knn, bagged_tree]
+    ensembles: []
+    analyses: []
+
+  bagging_on_curves:
+    description: The same four models, on 500 rows whose target is a curved function of five of their ten columns.
+    question:
+      text: With more rows, which of the two does bagging help?
+      compare: [[bagged_tree, tree], [bagged_knn, knn]]
+      figures: [scores, train-test]
+    source: friedman
+    split: *five_folds
     models: [knn, tree, bagged_knn, bagged_tree]
     ensembles: []
     analyses: []

@@ -41,8 +41,6 @@ def _summary(study: Contents) -> Iterator[Section]:
     blocks: list[Block] = []
     if headline := study.across.headline:
         blocks.append(Verdict(headline[0], headline[1:]))
-    unusable = [f"{name} could not be used: {reason}" for name, reason in study.unusable.items()]
-    blocks += capped(unusable + [f"{e.name}: {text}" for e in study.evaluations for text in warnings_of(e)])
     if others:
         blocks.append(grids.overview(others))
     if asked:
@@ -51,6 +49,8 @@ def _summary(study: Contents) -> Iterator[Section]:
             for own, question in asked
         )
         blocks.append(Grid((Column("Question"), Column("Answer")), rows))
+    unusable = [f"{name} could not be used: {reason}" for name, reason in study.unusable.items()]
+    blocks += capped(unusable + [f"{e.name}: {text}" for e in study.evaluations for text in warnings_of(e)])
     yield Section("Summary", "summary", tuple(blocks))
 
 
