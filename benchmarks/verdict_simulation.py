@@ -1,6 +1,6 @@
 """Measures the verdict: its error rates, power and coverage, and what its recommendation loses.
 
-    python benchmarks/verdict_simulation.py FOLDER [--real 5] [--large 1] [--made-up 100] [--released SRC]
+    python benchmarks/verdict_simulation.py FOLDER [--real 5] [--large 3] [--made-up 100] [--released SRC]
 
 Fitting is what takes time, so samples are kept in FOLDER, and only those that it lacks are fitted. Empty
 it when the line-up changes. `--released` is the `src` folder of release 0.2.0, whose rule then judges the
@@ -253,13 +253,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--real", type=int, default=5, help="samples of 500 rows from each real table")
-    parser.add_argument("--large", type=int, default=1, help="samples of 5,000 rows from each")
+    parser.add_argument("--large", type=int, default=3, help="samples of 5,000 rows from each")
     parser.add_argument("--made-up", type=int, default=100, help="tables of each made-up case")
     parser.add_argument("--cases", nargs="+", default=list(MADE_UP), choices=MADE_UP, metavar="CASE")
     parser.add_argument(
         "--repeats", type=int, default=3, choices=(1, 2, 3), help="of a made-up table's first look"
     )
-    parser.add_argument("--first-seed", type=int, default=1000, help="the rule was tuned on lower ones")
+    parser.add_argument("--first-seed", type=int, default=2000, help="the rule was tuned on lower ones")
     parser.add_argument("--released", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")

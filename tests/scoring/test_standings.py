@@ -83,6 +83,22 @@ def test_no_model_is_worse_above_one_that_is_undecided(make_results):
     ]
 
 
+def test_a_model_that_trails_does_not_shield_a_beaten_one_above_it(make_results):
+    rng = np.random.default_rng(1)
+    target, errors = 9 * rng.normal(size=400), rng.normal(size=400)
+    others = {f"equal{at}": target + rng.permutation(errors) for at in range(12)}
+    poor = rng.permutation(errors)
+    standings = set()
+    for scale in np.arange(1.04, 1.2, 0.01):
+        models = others | {"a": target + errors, "poor": target + scale * poor}
+        alone = judge(make_results(target, models, "rmse", {"repeats": 1})).model("poor").standing
+        models["shadow"] = target + 1.03 * errors
+        evaluation = judge(make_results(target, models, "rmse", {"repeats": 1}))
+        assert evaluation.model("shadow").standing == evaluation.model("poor").standing
+        standings.add((alone, evaluation.model("poor").standing))
+    assert standings == {("undecided", "undecided"), ("undecided", "worse"), ("worse", "worse")}
+
+
 def test_every_pair_is_compared_and_adjusted_by_holm_within_its_family(make_results, flipped):
     results = make_results(
         TARGET, {name: flipped(TARGET, 0.1 + at / 40, at) for at, name in enumerate("abcd")}

@@ -122,6 +122,14 @@ def test_a_cheaper_model_is_recommended_only_where_it_loses_next_to_nothing(
         assert "A cheaper choice is tree, 10 times as quick" in " ".join(evaluation.verdict)
 
 
+def test_another_systems_predictions_are_not_taken_for_cheap(make_results):
+    models = {"forest": erring(4000, 400), "rival": erring(4000, 403)}
+    results = make_results(TARGET, models, seconds={"forest": 5.0, "rival": 0.0})
+    assert evaluate(results).alternative.model == "rival"
+    outside = [replace(own, kind="predictions") if own.name == "rival" else own for own in results.models]
+    assert evaluate(replace(results, models=tuple(outside))).alternative is None
+
+
 def test_measured_times_change_no_choice(make_results, flipped):
     results = make_results(TARGET, dict.fromkeys("ab", flipped(TARGET, 0.1, 0)), seconds={"b": 0.1})
     slowed = [replace(own, fit_seconds=(99.0 if own.name == "b" else 0.01,) * 5) for own in results.models]

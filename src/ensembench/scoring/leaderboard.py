@@ -9,6 +9,7 @@ from typing import get_args
 import numpy as np
 
 from ensembench.config.base import Role
+from ensembench.config.kinds import OUTSIDE
 from ensembench.config.metrics import Metric
 from ensembench.config.wording import counted, listed
 from ensembench.metrics.compute import judged_part, needs, score_rows
@@ -95,6 +96,8 @@ def _score_model(
 
 def _estimated_seconds(model: ModelResults, by_name: Mapping[str, ModelResults]) -> float:
     """With those of the members that get any weight on some split, since the final model needs no others."""
+    if model.kind == OUTSIDE:
+        return math.nan  # Unknown, and so never taken for cheap.
     used = {
         model.members[position]
         for outcome in model.outcomes

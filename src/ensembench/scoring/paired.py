@@ -29,6 +29,8 @@ FEWEST_FOR_CORRECTED_T = 5
 """The spread of fewer splits is known so roughly that an interval from it alone says nothing."""
 BOOTSTRAP_TAIL = 0.035
 """The rest of the 5% is left for the second look after added repeats, and for what the bootstrap misses."""
+PAIR_LEAD = -float(special.ndtri(ALPHA / 2))
+"""The lead at which the interval of one pair's difference leaves out 0."""
 HOPELESS_LEAD = -3.0
 """A rival that trails by more standard errors cannot have the largest lead by chance, and does not count."""
 BOOTSTRAP_UP_TO = 200
@@ -159,14 +161,14 @@ class PairedScores:
         """The lead that no rival has over this model on 95% of tables, if none is truly better."""
         # At least that of a two-sided test, so that two equal models share the 5%, and so that no model is
         # ruled out by a difference whose own interval holds 0.
-        least, at = -float(special.ndtri(ALPHA / 2)), self.position[name]
+        at = self.position[name]
         rivals = self.leads[at] > HOPELESS_LEAD
         if rivals.sum() > BOOTSTRAP_UP_TO:
             return -float(special.ndtri(BOOTSTRAP_TAIL / rivals.sum()))
         gaps = self.noise[rivals] - self.noise[at]
         spreads = gaps.std(axis=1, keepdims=True)
         largest = (gaps / np.where(spreads > 0, spreads, np.inf)).max(axis=0)
-        return max(least, float(np.quantile(largest, 1 - BOOTSTRAP_TAIL)))
+        return max(PAIR_LEAD, float(np.quantile(largest, 1 - BOOTSTRAP_TAIL)))
 
     @cached_property
     def merits(self) -> Array:

@@ -58,12 +58,13 @@ def cheap_alternative(
 
 
 def closest_rival(ranked: Sequence[ScoredModel], recommended: ScoredModel) -> ScoredModel | None:
-    """The likeliest best among the models that could lead the recommended one by more than the margin."""
+    """The top one of the models that could lead the recommended one by more than the margin.
+
+    By `chance_best` it would often be a poor model whose score is merely the most uncertain.
+    """
     standings = ("undecided",) if recommended.standing != "undecided" else ("best", "as_good", "undecided")
-    rivals = [
-        own for own in ranked if own.standing in standings and own.name not in (recommended.name, BASELINE)
-    ]
-    return max(rivals, key=lambda scored: scored.chance_best, default=None)
+    others = (own for own in ranked if own.name not in (recommended.name, BASELINE))
+    return next((own for own in others if own.standing in standings), None)
 
 
 def rows_to_settle(paired: PairedScores, first: str, second: str, margin: float) -> int | None:

@@ -13,7 +13,7 @@ import numpy as np
 from ensembench.config.base import BASELINE
 from ensembench.config.metrics import Metric
 from ensembench.scoring.evaluation import ScoredModel, Standing
-from ensembench.scoring.paired import PairedScores
+from ensembench.scoring.paired import PAIR_LEAD, PairedScores
 from ensembench.store.arrays import Array
 from ensembench.store.outcomes import Prediction
 
@@ -42,15 +42,20 @@ def default_margin(metric: Metric, best: float) -> float:
 def assign_standings(
     paired: PairedScores, ranked: Sequence[ScoredModel], margin: float, baseline_is_beaten: bool
 ) -> Standings:
-    """Down the leaderboard, standings never rise. Where the tests disagree, the weaker claim is made."""
+    """Down the leaderboard, standings never rise.
+
+    So a beaten model is worse only if each one below it trails some rival by a test of that pair alone,
+    and those are then worse with it.
+    """
     order = [paired.position[scored.name] for scored in ranked]
     leads = paired.leads[np.ix_(order, order)]
     bounds = np.array([paired.clear_lead(scored.name) for scored in ranked])
-    beaten = leads.max(axis=1) > bounds
-    beaten[[scored.name == BASELINE for scored in ranked]] = baseline_is_beaten
+    beaten, trailing = leads.max(axis=1) > bounds, leads.max(axis=1) > PAIR_LEAD
+    is_baseline = [scored.name == BASELINE for scored in ranked]
+    beaten[is_baseline] = trailing[is_baseline] = baseline_is_beaten
     within = [_largest_loss(paired, scored.name, ranked[0].name) <= margin for scored in ranked[1:]]
     as_good = np.logical_and.accumulate([True, *within])
-    worse = np.logical_and.accumulate(beaten[::-1])[::-1] & ~as_good
+    worse = np.logical_or.accumulate(beaten & np.logical_and.accumulate(trailing[::-1])[::-1] & ~as_good)
     chances, standing = _chances(paired)[order], []
     for at, scored in enumerate(ranked):
         own: Standing = (
@@ -58,7 +63,7 @@ def assign_standings(
         )
         beaten_by = ranked[leads[at].argmax()].name if worse[at] else None
         standing.append(replace(scored, standing=own, chance_best=float(chances[at]), beaten_by=beaten_by))
-    clear = np.argwhere(worse[:, None] & (leads > bounds[:, None]))
+    clear = np.argwhere(worse[:, None] & (leads > np.where(beaten, bounds, PAIR_LEAD)[:, None]))
     is_near = ~as_good & ~worse & (leads.max(axis=1) * _gain_from_repeats(paired) > bounds)
     contenders = [
         own.name for own in standing if own.standing != "worse" and own.name != BASELINE and not own.stopped
