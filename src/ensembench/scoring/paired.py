@@ -27,8 +27,9 @@ ROUNDING = 1e-12
 DRAWS = 4000
 FEWEST_FOR_CORRECTED_T = 5
 """The spread of fewer splits is known so roughly that an interval from it alone says nothing."""
-BOOTSTRAP_TAIL = 0.035
-"""The rest of the 5% is left for the second look after added repeats, and for what the bootstrap misses."""
+BOOTSTRAP_TAIL = 0.028
+"""The rest of the 5% is left for the second look after added repeats, for a model that is called worse with
+one above it, and for what the bootstrap misses."""
 PAIR_LEAD = -float(special.ndtri(ALPHA / 2))
 """The lead at which the interval of one pair's difference leaves out 0."""
 HOPELESS_LEAD = -3.0
