@@ -259,7 +259,7 @@ def main() -> None:
     parser.add_argument(
         "--repeats", type=int, default=3, choices=(1, 2, 3), help="of a made-up table's first look"
     )
-    parser.add_argument("--first-seed", type=int, default=2000, help="the rule was tuned on lower ones")
+    parser.add_argument("--first-seed", type=int, default=2000, help="the rule was chosen on other seeds")
     parser.add_argument("--released", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
