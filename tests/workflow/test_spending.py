@@ -87,8 +87,12 @@ def test_a_stopped_model_keeps_one_split_and_joins_no_ensemble(planned, monkeypa
     assert "stump" not in plan.datasets["d"].models["soft_vote"].members
 
 
+@pytest.mark.parametrize("has_catboost", [False, True])
 @pytest.mark.parametrize("pace", [0.7, 3])
-def test_a_budget_is_used_but_not_passed_whatever_the_machines_speed(planned, monkeypatch, pace):
+def test_a_budget_is_used_but_not_passed_whatever_the_machines_speed(
+    planned, monkeypatch, pace, has_catboost
+):
+    monkeypatch.setattr(budget, "find_spec", lambda name: has_catboost)
     now, stored, allotments = [0.0], set(), []
     monkeypatch.setattr(budget.time, "time", lambda: now[0])
     for seconds in (40, 60):
@@ -104,7 +108,8 @@ def test_a_budget_is_used_but_not_passed_whatever_the_machines_speed(planned, mo
                     spending.note(job, pace * job.seconds)
                     stored.add(path)
         spending.close()
-        assert 0.6 * seconds < now[0] < seconds
+        # This clock leaves out the final model, for which about a fifth of the time is kept.
+        assert 0.6 * seconds < now[0] + budget.CLOSING_SECONDS < seconds
         allotments.append(set(archive.load(Path(plan.allotment_path), Allotment)["d"]))
     assert allotments[0] < allotments[1]
 
