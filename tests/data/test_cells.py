@@ -81,3 +81,16 @@ def test_only_one_shared_unit_is_a_unit(texts, unit):
 
 def test_a_near_name_never_takes_another_columns_place():
     assert labels.match_names(["x", "X", "bill_length"], ["Bill Length", "X"]) == {"X": 1, "bill_length": 0}
+
+
+@pytest.mark.parametrize(
+    ("cells", "votes"),
+    [
+        (["1.5", ".25", "7", None], (2, 0)),
+        ([" 1.234", "-2.345 ", "n.a."], (0, 0)),
+        (["0.123", "1234.567"], (2, 0)),
+        (["1.234.567", "1,5", "$2.5"], (1, 2)),
+    ],
+)
+def test_only_a_number_that_reads_in_one_way_shows_the_decimal_mark(cells, votes):
+    assert numbers.mark_votes(pa.array(cells, TEXT)) == votes

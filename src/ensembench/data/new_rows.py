@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ensembench.data.cells import durations, spelling
+from ensembench.data.cells import durations, numbers, spelling
 from ensembench.data.cells.arrays import Cells, is_string, simplified
 from ensembench.data.cells.labels import match_names
 from ensembench.data.cells.spelling import Spelling
@@ -66,9 +66,9 @@ def read_new_rows(path: Path, schema: Schema, keep: Sequence[str] = ()) -> Itera
                 if not following and stream.is_laid_out and (what := margins.last_row_remark(batch)):
                     message = f"The last row looks like {what}. It is predicted like any other record."
                     findings += (Finding("", "last_row", message),)
-                numbers = pa.array(np.arange(rows, rows := rows + len(values)))
+                counted = pa.array(np.arange(rows, rows := rows + len(values)))
                 own = {
-                    name: numbers if at is None else _as_written(batch[at]) for name, at in carried.items()
+                    name: counted if at is None else _as_written(batch[at]) for name, at in carried.items()
                 }
                 yield Chunk(values, (*stream.findings, *findings), pa.table(own), cells)
             if not rows:
@@ -128,5 +128,5 @@ def _with_unit(column: Column, cells: Cells) -> Column:
     """A unit that the training file left unsaid is taken to be the same. Another unit is not read."""
     if column.kind != "number" or column.unit or not is_string(cells):
         return column
-    unit = kind_of(cells)[1]
+    unit = "" if numbers.parse_plain(cells, ".") is not None else kind_of(cells)[1]
     return column if unit == durations.SECONDS else replace(column, unit=unit)

@@ -92,6 +92,10 @@ def _cast(text: Cells, decimal: str | None) -> Cells:
 
 def mark_votes(text: Cells, unit: str = "") -> tuple[int, int]:
     """How many cells are numbers only with a decimal point, and how many only with a decimal comma."""
+    if parse_plain(text, ".") is not None:
+        # Arrow compiles a pattern for each call, and the full ones would cost a wide table half a minute.
+        plain = without_markers(text)
+        return int(np.sum(matches(plain, r"\.") & ~matches(plain, _AMBIGUOUS))), 0
     bare = _bare(text.filter(matches(text, "[.,]")), unit)
     point, comma = matches(bare, _pattern(".")), matches(bare, _pattern(","))
     return int(np.sum(point & ~comma)), int(np.sum(comma & ~point))
