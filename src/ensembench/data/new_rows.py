@@ -66,9 +66,9 @@ def read_new_rows(path: Path, schema: Schema, keep: Sequence[str] = ()) -> Itera
                 if not following and stream.is_laid_out and (what := margins.last_row_remark(batch)):
                     message = f"The last row looks like {what}. It is predicted like any other record."
                     findings += (Finding("", "last_row", message),)
-                counted = pa.array(np.arange(rows, rows := rows + len(values)))
+                row_ids = pa.array(np.arange(rows, rows := rows + len(values)))
                 own = {
-                    name: counted if at is None else _as_written(batch[at]) for name, at in carried.items()
+                    name: row_ids if at is None else _as_written(batch[at]) for name, at in carried.items()
                 }
                 yield Chunk(values, (*stream.findings, *findings), pa.table(own), cells)
             if not rows:

@@ -50,12 +50,14 @@ def assign_standings(
     order = [paired.position[scored.name] for scored in ranked]
     leads = paired.leads[np.ix_(order, order)]
     bounds = np.array([paired.clear_lead(scored.name) for scored in ranked])
-    beaten, trailing = leads.max(axis=1) > bounds, leads.max(axis=1) > PAIR_LEAD
+    largest_lead = leads.max(axis=1)
+    beaten, trailing = largest_lead > bounds, largest_lead > PAIR_LEAD
     is_baseline = [scored.name == BASELINE for scored in ranked]
     beaten[is_baseline] = trailing[is_baseline] = baseline_is_beaten
     within = [_largest_loss(paired, scored.name, ranked[0].name) <= margin for scored in ranked[1:]]
     as_good = np.logical_and.accumulate([True, *within])
-    worse = np.logical_or.accumulate(beaten & np.logical_and.accumulate(trailing[::-1])[::-1] & ~as_good)
+    all_below_trail = np.logical_and.accumulate(trailing[::-1])[::-1]
+    worse = np.logical_or.accumulate(beaten & all_below_trail & ~as_good)
     chances, standing = _chances(paired)[order], []
     for at, scored in enumerate(ranked):
         own: Standing = (
@@ -64,7 +66,7 @@ def assign_standings(
         beaten_by = ranked[leads[at].argmax()].name if worse[at] else None
         standing.append(replace(scored, standing=own, chance_best=float(chances[at]), beaten_by=beaten_by))
     clear = np.argwhere(worse[:, None] & (leads > np.where(beaten, bounds, PAIR_LEAD)[:, None]))
-    is_near = ~as_good & ~worse & (leads.max(axis=1) * _gain_from_repeats(paired) > bounds)
+    is_near = ~as_good & ~worse & (largest_lead * _gain_from_repeats(paired) > bounds)
     contenders = [
         own.name for own in standing if own.standing != "worse" and own.name != BASELINE and not own.stopped
     ]
