@@ -7,7 +7,8 @@ import pytest
 
 LAYERS = (
     *("errors", "store", "config", "data", "splits", "metrics", "features", "models", "decisions"),
-    *("ensembles", "scoring", "report", "serving", "pipeline", "project", "workflow", "api", "cli"),
+    *("ensembles", "scoring", "report", "serving", "pipeline", "execution"),
+    *("project", "workflow", "api", "cli"),
 )
 ENTRY_POINTS = {"__init__", "__main__"}
 

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from ensembench.config.study import Study
-from ensembench.pipeline import dataset, steps, worker
+from ensembench.execution import worker
+from ensembench.pipeline import dataset, steps
 from ensembench.pipeline.dataset import Context
 from ensembench.pipeline.plan import StudyPlan
 from ensembench.store import fingerprints, user_code

@@ -13,7 +13,8 @@ from ensembench.config.metrics import Metric
 from ensembench.config.models import ModelSettings
 from ensembench.config.study import Study
 from ensembench.ensembles.screening import plainly_beaten
-from ensembench.pipeline import budget, dataset, lineup, steps, worker
+from ensembench.execution import worker
+from ensembench.pipeline import budget, dataset, lineup, steps
 from ensembench.pipeline.dataset import Context
 from ensembench.pipeline.plan import Allotment, StudyPlan
 from ensembench.store import archive

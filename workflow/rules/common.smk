@@ -1,9 +1,9 @@
 # A result's path holds a key, a digest of all that made it. docs/workflow.md says how the rules fit together.
+from ensembench.execution.dag import Dag
+from ensembench.execution.runner import Runner
+from ensembench.execution.verify import verify
 from ensembench.pipeline import report as reporting
 from ensembench.pipeline import steps
-from ensembench.pipeline.dag import Dag
-from ensembench.pipeline.runner import Runner
-from ensembench.pipeline.verify import verify
 from ensembench.project.prune import prune
 from ensembench.project.stages import refresh_stage
 

@@ -15,7 +15,7 @@ from ensembench.config.recipes import Recipe
 from ensembench.config.wording import listed
 from ensembench.data.suites import expand_suites
 from ensembench.errors import UserError, suggest
-from ensembench.pipeline import launch
+from ensembench.execution import launch
 from ensembench.pipeline.dataset import DatasetPlan
 from ensembench.pipeline.plan import StudyPlan, plan_study
 from ensembench.store import archive, objects

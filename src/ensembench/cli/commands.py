@@ -13,7 +13,7 @@ from ensembench.config.wording import capitalised, counted, listed
 from ensembench.data.sources import local_files, needs_download
 from ensembench.data.suites import expand_suites, suite_sources
 from ensembench.errors import SettingError, UserError
-from ensembench.pipeline import launch
+from ensembench.execution import launch
 from ensembench.project import stages
 from ensembench.project.init import init_project
 from ensembench.project.quickstart import default_name, parse_settings, write_config

@@ -1,13 +1,17 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import argparse
+import atexit
 import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from ensembench.errors import UserError
+from ensembench.execution.workers import ForkServer, ahead
+from ensembench.store.layout import has_final_model
 
 DATASET_FLAGS = {
     "target": "the column to predict; without it, the table's columns are listed",
@@ -44,8 +48,17 @@ NUMBER_FLAGS = {
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     gc.set_threshold(200_000)  # Imports make a million lasting objects, which it would walk again and again.
+    atexit.register(gc.freeze)  # Collecting them would only delay the exit.
+    will_fit = arguments.command == "run" or (
+        arguments.command in ("predict", "export") and not has_final_model()
+    )
+    with ahead(ForkServer.start()) if will_fit else nullcontext():
+        return _perform(arguments)
+
+
+def _perform(arguments: argparse.Namespace) -> int:
     from ensembench.cli import commands
-    from ensembench.pipeline.launch import RunFailedError
+    from ensembench.execution.launch import RunFailedError
 
     try:
         commands.COMMANDS[arguments.command](arguments)

@@ -1,1 +1,1 @@
-"""From a study to its results: the steps, their keys and jobs, and the processes that run them."""
+"""The typed steps, and the plan of the jobs that a study calls for."""

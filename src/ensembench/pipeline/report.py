@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import io
 import json
-import os
 import platform
 import shlex
 import subprocess
@@ -30,8 +29,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-COMMAND_VARIABLE = "ENSEMBENCH_COMMAND"
-"""What the user typed, as a worker is told."""
 KEPT_IN_GIT = ("leaderboard.csv", "metrics.json")
 
 
@@ -45,6 +42,8 @@ class Report:
     spelled_out: dict[str, Any] | None = None
     evaluations: dict[str, Path] | None = None
     """In place of the record's own."""
+    command: str = ""
+    """What the user typed."""
 
 
 def report(given: Report, threads: int) -> RunRecord:
@@ -118,7 +117,7 @@ def _with_origin(given: Report) -> RunRecord:
             **record.versions,
         },
         study=text.getvalue(),
-        command=os.environ.get(COMMAND_VARIABLE, ""),
+        command=given.command,
         commit=_last_commit(given.inputs),
     )
 

@@ -19,7 +19,6 @@ from ensembench.config.shape import Shape
 from ensembench.config.study import Study
 from ensembench.config.table import SplitSettings, TableSettings
 from ensembench.data.table import Table
-from ensembench.pipeline.workers import TERMINAL_VARIABLE
 from ensembench.scoring.stored import (
     load_analyses,
     load_metric,
@@ -43,6 +42,8 @@ if TYPE_CHECKING:
 
 SPARE_SPLITS_UP_TO_ROWS = 20_000
 FULLY_DRAWN_DATASETS = 12
+TERMINAL_VARIABLE = "ENSEMBENCH_TERMINAL"
+"""Tells a worker, whose output goes to a log, where to draw a download's progress."""
 
 
 @dataclass(frozen=True)

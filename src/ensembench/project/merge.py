@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from ensembench.config.load import is_study_file, load_study, parse_yaml
 from ensembench.config.wording import counted, listed
 from ensembench.errors import UserError
-from ensembench.pipeline.launch import run_study
+from ensembench.execution.launch import run_study
 from ensembench.project.stages import IN_GIT, LINKS, PIPELINE, tracked_studies
 from ensembench.project.tools import ask_git, dvc, git
 from ensembench.store.files import replacing, write_bytes

@@ -56,3 +56,8 @@ class Layout:
     def scratch(self) -> Path:
         """What lasts for one run."""
         return self.state / "scratch"
+
+
+def has_final_model() -> bool:
+    """Whether any study of the project has fitted a model on all rows."""
+    return any(RESULTS.glob(f"*/finalise/*/{ONLY_FILE}"))

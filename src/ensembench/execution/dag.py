@@ -14,10 +14,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ensembench.errors import UserError
+from ensembench.execution.console import Console
+from ensembench.execution.engine import Engine
 from ensembench.pipeline import report, steps
-from ensembench.pipeline.console import Console
 from ensembench.pipeline.dataset import Context
-from ensembench.pipeline.engine import Engine
 from ensembench.pipeline.jobs import Job, Step
 from ensembench.pipeline.plan import StudyPlan, with_suites
 from ensembench.store import archive, retry, trust, user_code

@@ -1,8 +1,10 @@
-"""The process that runs steps. It imports the numerical libraries once, and then serves many jobs."""
+"""The processes that run steps. One imports the numerical libraries, and each worker is a fork of it."""
 
+import contextlib
 import gc
 import os
 import signal
+import socket
 import sys
 import threading
 import traceback
@@ -14,7 +16,9 @@ from types import CodeType
 from typing import Any
 
 from ensembench.errors import NotApplicableError, UserError
+from ensembench.execution.workers import MESSAGE_BYTES
 from ensembench.pipeline.jobs import Job
+from ensembench.pipeline.steps import TERMINAL_VARIABLE
 from ensembench.store import archive, retry, user_code
 from ensembench.store.files import digest
 from ensembench.store.fingerprints import require_unchanged
@@ -110,10 +114,36 @@ def store(path: Path, result: Any, is_provisional: bool = False) -> None:
         raise UserError(f"{path} could not be written: {error.strerror}. Finished work is kept.") from None
 
 
-def serve(connection: Connection) -> None:
-    threading.Thread(target=_exit_with_parent, args=[os.dup(0)], daemon=True).start()
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A forgotten `input()` must fail, not wait for ever.
+def serve_forks(requests: socket.socket) -> None:
+    """The other end of a `ForkServer`."""
+    os.environ[TERMINAL_VARIABLE] = os.ttyname(2) if os.isatty(2) else ""
     _import_libraries()
+    statuses: dict[int, int | None] = {}
+    with contextlib.suppress(ConnectionError):
+        while (request := socket.recv_fds(requests, MESSAGE_BYTES, 2))[0]:
+            reply: int | None
+            if descriptors := request[1]:
+                statuses[reply := _fork(requests, *descriptors)] = None
+            elif (reply := statuses[pid := int(request[0])]) is None:
+                ended, status = os.waitpid(pid, os.WNOHANG)
+                reply = statuses[pid] = os.waitstatus_to_exitcode(status) if ended else None
+            requests.send(str(reply).encode())
+    _exit()
+
+
+def _fork(requests: socket.socket, calls: int, lifeline: int) -> int:
+    if not (pid := os.fork()):
+        os.setpgid(0, 0)
+        requests.close()
+        threading.Thread(target=_exit_with_parent, args=[lifeline], daemon=True).start()
+        _serve(Connection(calls))
+    os.setpgid(pid, pid)  # Here too, so that the group can be killed as soon as its number is known.
+    os.close(calls)
+    os.close(lifeline)
+    return pid
+
+
+def _serve(connection: Connection) -> None:
     IMPORTS.install()
     while True:
         try:
@@ -177,6 +207,6 @@ def _write_to(log: Path | None) -> None:
 
 if __name__ == "__main__":
     # Calls arrive by reference to this module under its own name, and must find the same `IMPORTS`.
-    from ensembench.pipeline import worker
+    from ensembench.execution import worker
 
-    worker.serve(Connection(int(sys.argv[1])))
+    worker.serve_forks(socket.socket(fileno=int(sys.argv[1])))

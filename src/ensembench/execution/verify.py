@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ensembench.errors import UserError
-from ensembench.pipeline import steps, worker
+from ensembench.execution import worker
+from ensembench.execution.workers import Workers, WorkFailedError
+from ensembench.pipeline import steps
 from ensembench.pipeline.jobs import Job
 from ensembench.pipeline.plan import StudyPlan
-from ensembench.pipeline.workers import Workers, WorkFailedError
 from ensembench.store import archive, retry
 from ensembench.store.outcomes import Outcome
 

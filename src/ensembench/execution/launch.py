@@ -7,22 +7,31 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import psutil
 
 from ensembench.config.load import read_yaml
 from ensembench.errors import UserError
+from ensembench.execution import worker
+from ensembench.execution.rebuild import rebuild_report
+from ensembench.execution.workers import Workers, WorkFailedError, take_server
 from ensembench.pipeline.budget import BEGAN_VARIABLE
+from ensembench.pipeline.jobs import Job
 from ensembench.pipeline.plan import plan_study
-from ensembench.pipeline.rebuild import rebuild_report
-from ensembench.pipeline.report import COMMAND_VARIABLE, typed_command
-from ensembench.store import archive, trust
+from ensembench.pipeline.report import typed_command
+from ensembench.store import archive, retry, trust
+from ensembench.store.layout import Layout
 from ensembench.store.outcomes import Pickled
 
 __all__ = ["RunFailedError", "final_model", "prepare_study", "rebuild_report", "run_study", "verify_study"]
 
 INCLUDES_OURS = re.compile(rb"""^\s*include:\s*(\S*SNAKEFILE|["']workflow/Snakefile)""", re.MULTILINE)
+COMMAND_VARIABLE = "ENSEMBENCH_COMMAND"
+"""What the user typed, as Snakemake is told."""
+BRIEF_SECONDS = 60
+"""A fit on all rows that is estimated at less, and waits for nothing, is not worth starting Snakemake for."""
 WORKFLOW = Path(__file__).parents[1] / "workflow"
 
 
@@ -72,10 +81,26 @@ def final_model(config: Path, dataset: str, model: str, cores: int | None, relay
     if trust.is_trusted(path) and (stored := archive.load(path, tuple[Pickled])[0]).status == "ok":
         return stored
     path.unlink(missing_ok=True)
-    _snakemake(config, cores, [job.path], relay, plan.study.budget)
+    is_ready = all(plan.context.is_stored(own) for needed in job.needs for own in needed.paths)
+    if is_ready and job.seconds < BRIEF_SECONDS and not retry.marked(plan.layout.results):
+        _fit_here(job, plan.layout, cores)
+    else:
+        _snakemake(config, cores, [job.path], relay, plan.study.budget)
     if (stored := archive.load(path, tuple[Pickled])[0]).status != "ok":
         raise UserError(f"{job.label} could not be fitted: {stored.reason}")
     return stored
+
+
+def _fit_here(job: Job, layout: Layout, cores: int | None) -> None:
+    log, threads = layout.logs / job.rule / f"{Path(job.folder).name}.log", cores or os.cpu_count() or 1
+    with closing(Workers()) as workers:
+        try:
+            workers.call(
+                worker.perform, job.only(), min(job.threads, threads), layout, log=log, timeout=job.timeout
+            )
+        except WorkFailedError as error:
+            raise UserError(f"{job.label} could not be fitted: {error}") from None
+    trust.remember(Path(job.path))
 
 
 def _snakemake(
@@ -97,15 +122,18 @@ def _snakemake(
         COMMAND_VARIABLE: typed_command() if is_typed else f"ensembench run {os.path.relpath(config)}",
         BEGAN_VARIABLE: str(psutil.Process().create_time() if is_typed else time.time()),
     }
-    theirs, ours = os.pipe()
-    command = [sys.executable, "-P", "-m", "ensembench.pipeline", str(theirs), *arguments]
+    (theirs, ours), server = os.pipe(), take_server()
+    shared = [theirs, server.socket.fileno()]
+    arguments = [*map(str, [server.pid, *shared]), *arguments]
+    command = [sys.executable, "-P", "-m", "ensembench.execution", *arguments]
     output, errors = (subprocess.DEVNULL, subprocess.PIPE) if relay else (None, None)
     said: list[str] = []
     with (
+        server.socket,
         os.fdopen(theirs),
         os.fdopen(ours, "w"),
         subprocess.Popen(
-            command, text=True, env=os.environ | told, pass_fds=[theirs], stdout=output, stderr=errors
+            command, text=True, env=os.environ | told, pass_fds=shared, stdout=output, stderr=errors
         ) as process,
     ):
         try:

@@ -7,20 +7,24 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 from ensembench.errors import SettingError, UserError
-from ensembench.pipeline import report, steps, worker
-from ensembench.pipeline.announce import announcements
+from ensembench.execution import worker
+from ensembench.execution.announce import announcements
+from ensembench.execution.dag import Dag
+from ensembench.execution.launch import COMMAND_VARIABLE
+from ensembench.execution.workers import WorkerKilledError, Workers, WorkFailedError, WorkTimedOutError
+from ensembench.pipeline import report, steps
 from ensembench.pipeline.budget import BEGAN_VARIABLE, Budget
-from ensembench.pipeline.dag import Dag
 from ensembench.pipeline.jobs import Job, Step
 from ensembench.pipeline.plan import StudyPlan
-from ensembench.pipeline.workers import WorkerKilledError, Workers, WorkFailedError, WorkTimedOutError
 from ensembench.store import archive, retry, trust
+from ensembench.store.layout import ONLY_FILE
 from ensembench.store.provenance import read_provenance
 
 Log = Sequence[str]
@@ -36,7 +40,6 @@ class Runner:
         self._has_checked = False
         self.workers = Workers()
         dag.before_fitting = self._before_fitting
-        os.environ.setdefault(report.COMMAND_VARIABLE, report.typed_command())
         atexit.register(self.workers.close)
         atexit.register(gc.freeze)  # Collecting all of Snakemake's objects would only delay the exit.
         with contextlib.suppress(ValueError):  # Only the main thread can.
@@ -59,13 +62,12 @@ class Runner:
     def write(self, step: Step, log: Log) -> None:
         """Make the outputs that have fixed paths."""
         plan = self._dag.plan
-        job = (
-            plan.splits
-            if step is report.splits
-            else plan.predictions
-            if step is report.predictions
-            else plan.report_job
-        )
+        if step is report.report:
+            command = os.environ.get(COMMAND_VARIABLE) or report.typed_command()
+            given = replace(plan.report_job.arguments[ONLY_FILE], command=command)
+            job = replace(plan.report_job, arguments={ONLY_FILE: given})
+        else:
+            job = plan.splits if step is report.splits else plan.predictions
         with self._explaining(job, log):
             self._console.start(job.rule)
             result = self.workers.call(worker.compute, job.only(), 1, log=Path(log[0]))
@@ -99,10 +101,10 @@ class Runner:
     def _before_fitting(self) -> None:
         """Check the study, spend its budget, and tell the user of the jobs that are new to the plan."""
         dag, engine, plan = self._dag, self._engine, self._dag.plan
-        work = len(dag.pending(plan.jobs)) + engine.cores * plan.awaits_allotment
-        if engine.acts and engine.is_local:
-            self.workers.warm(min(engine.cores, 8, work))
-        if plan.is_prepared and work:
+        has_work = bool(dag.pending(plan.jobs)) or plan.awaits_allotment
+        if engine.acts and engine.is_local and has_work:
+            self.workers.warm()
+        if plan.is_prepared and has_work:
             self._check(plan)
         if engine.acts and plan.awaits_allotment:
             plan = self._spend(plan)

@@ -17,10 +17,11 @@ from ensembench.config.load import load_study
 from ensembench.config.metrics import Metric, MetricSettings, choose_metric
 from ensembench.config.study import Study
 from ensembench.errors import SettingError, UserError
-from ensembench.pipeline import report, steps, worker
+from ensembench.execution import worker
+from ensembench.execution.workers import Workers, WorkFailedError
+from ensembench.pipeline import report, steps
 from ensembench.pipeline.jobs import Job, Step
 from ensembench.pipeline.plan import with_suites, within_project
-from ensembench.pipeline.workers import Workers, WorkFailedError
 from ensembench.scoring.stored import load_table
 from ensembench.store import archive
 from ensembench.store.fingerprints import Fingerprints
