@@ -75,17 +75,22 @@ def test_added_repeats_go_to_the_contenders_and_their_members_alone(planned):
     assert len(set(splits_of(planned(**study | {"split": {"folds": 2, "repeats": 1}})).values())) == 1
 
 
-def test_a_stopped_model_keeps_one_split_and_joins_no_ensemble(planned, monkeypatch):
+def test_a_stopped_model_joins_no_ensemble_and_keeps_one_split_if_that_shows_it_worse(planned, monkeypatch):
     kinds = {"stump": ModelSettings(kind="tree", params={"max_depth": 1})}
     kinds |= {kind: ModelSettings(kind=kind) for kind in ("gbdt", "linear")}
     monkeypatch.setattr(lineup, "default_models", lambda *given: (kinds.copy(), []))
     monkeypatch.setattr(dataset, "SCREENED_FROM_SECONDS", 0)
-    plan = planned(
-        datasets={"d": {"source": "friedman", "params": {"n_samples": 2000}}},
-        split={"folds": 3, "repeats": 1},
-    )
+    study = {
+        "datasets": {"d": {"source": "friedman", "params": {"n_samples": 2000}}},
+        "split": {"folds": 3, "repeats": 1},
+    }
+    plan = planned(**study)
     assert (splits_of(plan)["stump"], splits_of(plan)["gbdt"], splits_of(plan)["soft_vote"]) == (1, 3, 3)
     assert "stump" not in plan.datasets["d"].models["soft_vote"].members
+
+    archive.save(plan.datasets["d"].evaluation, {"verdict": steps.Verdict("gbdt", (), ("gbdt", "stump"))})
+    resumed = planned(**study).datasets["d"].models["stump"]
+    assert (resumed.splits, resumed.stopped) == (3, False)
 
 
 @pytest.mark.parametrize("has_catboost", [False, True])

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from ensembench.scoring.evaluation import Evaluation
     from ensembench.serving.model import Model
 
+USED_AFTER_FIT = [f"ensembench.{name}" for name in ("serving.final", "serving.predict", "report.card")]
+"""They take as long to import as a small model takes to fit, so the two go on at once."""
+
 
 class FinalModels:
     """Of one dataset. Only what is asked for is run: a named model needs just its own fits."""
@@ -64,8 +67,8 @@ class FinalModels:
                 f"{self.config} has no model or ensemble {name!r} on {self.name}. {suggest(name, names)}"
             )
         with ThreadPoolExecutor(1) as pool:
-            pool.submit(import_module, "ensembench.serving.export")  # scikit-learn loads during the fit.
-            stored = launch.final_model(self.config, self.name, name, self.cores, self.relay)
+            pool.map(import_module, USED_AFTER_FIT)
+            stored = launch.final_model(self.plan, self.name, name, self.cores, self.relay)
         return self._opened(name, stored)
 
     def without_rows(self) -> tuple[str, "Model"]:

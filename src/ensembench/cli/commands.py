@@ -71,12 +71,13 @@ def predict(arguments: Namespace) -> None:
     if arguments.interval and models.dataset.manifest.target.classes:
         raise UserError("--interval is for regression. For classes, the output has their probabilities.")
     from ensembench.data.new_rows import read_new_rows
-    from ensembench.serving.predict import write_predictions
 
     chunks = read_new_rows(arguments.rows, models.schema(), arguments.keep or ())
     first = next(chunks)  # Unusable rows are refused before any time goes into fitting.
     name = arguments.model or models.recommended()
     model = models.fit(name)
+    from ensembench.serving.predict import write_predictions
+
     model.n_jobs = arguments.cores
     rows, warnings = write_predictions(
         model, chain([first], chunks), output, arguments.interval, arguments.explain

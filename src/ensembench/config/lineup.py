@@ -67,7 +67,9 @@ DEFAULT = {
     "bagging": Candidate({"kind": "bagging"}, 0.03),
     "adaboost": Candidate({"kind": "adaboost"}, 0.03),
     "lightgbm_derived": Candidate(
-        _lightgbm(*DERIVED, learning_rate=0.05, num_leaves=20, colsample_bytree=0.35), 0.25, least=0.4
+        _lightgbm(*DERIVED, learning_rate=0.05, num_leaves=20, colsample_bytree=0.35, max_bin=63),
+        0.25,
+        least=0.4,
     ),
     "extra_trees": Candidate({"kind": "extra_trees"}, 0.13, least=0.02),
     "derived_mlp": Candidate(
@@ -165,7 +167,9 @@ FURTHER = {
 }
 """What a budget adds."""
 SELDOM_HELPS = ("svm", "knn", "xgboost")
-"""Where these are too slow for the default, a budget comes to them last."""
+"""They add nothing to a stack of the others. The default has them only where they cost next to nothing, and
+a budget comes to them last."""
+TRIFLING_SECONDS = 0.1
 DEFAULT_MODELS = (*DEFAULT, *FURTHER)
 """Every name that a study without `models` may ask for."""
 
@@ -191,6 +195,7 @@ def default_models(
             settings, cut = _cut(settings, share, shape)
             seconds = _seconds(settings, shape)
         has_time = share >= candidate.least and NEARLY_WHOLE * seconds <= max(left, SLIGHT_SHARE * allowed)
+        has_time &= name not in SELDOM_HELPS or seconds <= TRIFLING_SECONDS
         if has_time or chosen or name in CLASSICS:
             models[name], left = settings, left - seconds
             notes += [f"{name} has {cut}, to save time on this table."] if cut else []

@@ -9,15 +9,16 @@ from ensembench.data.table import Table
 from ensembench.decisions.held_out import HeldOut
 from ensembench.ensembles.combiner import MemberPredictions
 from ensembench.ensembles.selection import greedy
+from ensembench.ensembles.stacking import stacking
 from ensembench.metrics.compute import score_rows
 from ensembench.splits.split import Split
 from ensembench.store.outcomes import Outcome
 
 BLOCKS = 10
-STANDARD_ERRORS = 3.0
+STANDARD_ERRORS = 2.0
 MARGIN = 0.05
 """A model is plainly beaten where its loss is this much above the best's, and surely above it."""
-LEAST_WEIGHT = 0.02
+LEAST_WEIGHT = 0.05
 
 
 def plainly_beaten(outcomes: Sequence[Outcome], table: Table, split: Split, metric: Metric) -> list[int]:
@@ -29,7 +30,10 @@ def plainly_beaten(outcomes: Sequence[Outcome], table: Table, split: Split, metr
     if len(given) < 2:
         return []
     held = HeldOut(table, split.validation)
-    weights = greedy(MemberPredictions(held, list(given.values()), split.seed), metric, steps=25).weights
+    members = MemberPredictions(held, list(given.values()), split.seed)
+    # A stack multiplies probabilities where `greedy` averages them, and so finds other members of use.
+    ensembles = greedy(members, metric, steps=25), stacking(members, "probabilities", passthrough=False)
+    weights = np.max([own.weights for own in ensembles], axis=0)
     if metric.is_scorer or (table.classes and metric.name not in ("accuracy", "log_loss", "brier")):
         # Until a threshold is learnt, only the order of the scores says what such a metric will come to.
         metric = metric.named("roc_auc" if table.classes else "rmse")

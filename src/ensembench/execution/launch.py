@@ -19,7 +19,7 @@ from ensembench.execution.rebuild import rebuild_report
 from ensembench.execution.workers import Workers, WorkFailedError, take_server
 from ensembench.pipeline.budget import BEGAN_VARIABLE
 from ensembench.pipeline.jobs import Job
-from ensembench.pipeline.plan import plan_study
+from ensembench.pipeline.plan import StudyPlan, plan_study
 from ensembench.pipeline.report import typed_command
 from ensembench.store import archive, retry, trust
 from ensembench.store.layout import Layout
@@ -66,9 +66,9 @@ def verify_study(config: Path, cores: int | None, everything: bool) -> None:
     _snakemake(config, cores, ["verify_all" if everything else "verify"])
 
 
-def final_model(config: Path, dataset: str, model: str, cores: int | None, relay: bool = False) -> Pickled:
+def final_model(plan: StudyPlan, dataset: str, model: str, cores: int | None, relay: bool = False) -> Pickled:
     """A model of a prepared study, fitted on all rows."""
-    plan = plan_study(config)
+    config = plan.config
     if model not in plan.datasets[dataset].models or not plan.datasets[dataset].models[model].splits:
         run_study(config, cores, relay=relay)
         plan = plan_study(config)

@@ -40,8 +40,10 @@ ANALYSES = {
     "learning_curve": steps.learning_curve,
     "importance": steps.importance,
 }
-SCREENED_FROM_SECONDS = 1.0
+SCREENED_FROM_SECONDS = 0.1
 """A model that is quicker on one split gets them all, since the pause to judge it would cost more."""
+SCREENED_FROM_ROWS = 400
+"""With fewer validation rows, a model is judged on them only if it takes ten times as long."""
 ADDED_SECONDS = 8.0
 """The estimated CPU time that one dataset's added repeats may take."""
 CHOICES = {*MODEL_KINDS, *ENSEMBLE_KINDS, *(kind.adapter for kind in MODEL_KINDS.values())}
@@ -359,11 +361,12 @@ class DatasetPlan:
     def _screen(self) -> list[str]:
         """The costly default models that the first split's validation rows show to be of no use."""
         fitted = [model for model in self.models.values() if not model.members and model.name != BASELINE]
+        has_few_rows = self.manifest.validation_rows < SCREENED_FROM_ROWS
         doubtful = [
             model.name
             for model in fitted
             if model.name in self.lineup.defaults.keys() - self.lineup.asked_for
-            and model.estimated_seconds > SCREENED_FROM_SECONDS
+            and model.estimated_seconds > SCREENED_FROM_SECONDS * (10 if has_few_rows else 1)
         ]
         splits = self._own_splits
         if not doubtful or len(splits) < 3 or not self.manifest.validation_rows:
@@ -421,6 +424,10 @@ class DatasetPlan:
         """Score; then, where the verdict calls for more fits, add them and score again."""
         manifest, splits = self.manifest, self._own_splits
         scored = self._plan_evaluation(self._stored(splits))
+        while resumed := self._wrongly_stopped(scored):
+            self.models |= {name: replace(self.models[name], stopped=False) for name in resumed}
+            self._run_on(resumed, splits)
+            scored = self._plan_evaluation(self._stored(splits))
         if may_add_fits and manifest.spare_repeats and not any(own.source for own in self.models.values()):
             contenders = self._with_members(self._read(scored, steps.Verdict, "verdict").contenders)
             each = sum(
@@ -447,6 +454,12 @@ class DatasetPlan:
                 scored = self._plan_evaluation(stored, so_far=scored)
         self.evaluation_job, self.evaluation = scored, Path(scored.path)
         self.stored: StoredDataset = replace(scored.arguments[ONLY_FILE].dataset, evaluation=scored.path)
+
+    def _wrongly_stopped(self, scored: Job) -> list[str]:
+        """Those that their one split does not show to be worse. Its luck could even put them on top."""
+        stopped = [name for name, model in self.models.items() if model.stopped]
+        not_worse = self._read(scored, steps.Verdict, "verdict").not_worse if stopped else ()
+        return [name for name in stopped if name in not_worse]
 
     def _stored(self, splits: Sequence[steps.OneSplit]) -> StoredDataset:
         return StoredDataset(

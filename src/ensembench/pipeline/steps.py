@@ -346,6 +346,7 @@ class Verdict:
 
     winner: str | None
     contenders: tuple[str, ...]
+    not_worse: tuple[str, ...] = ()
 
 
 def evaluate(given: Evaluate, threads: int) -> dict[str, Any]:
@@ -376,7 +377,8 @@ def evaluate(given: Evaluate, threads: int) -> dict[str, Any]:
     )
     if results.unseen and results.unseen.model == evaluation.winner:
         evaluation = with_unseen_identifiers(evaluation, results)
-    return {"evaluation": evaluation, "verdict": Verdict(evaluation.winner, evaluation.contenders)}
+    not_worse = tuple(own.name for own in evaluation.ranked if own.standing != "worse")
+    return {"evaluation": evaluation, "verdict": Verdict(evaluation.winner, evaluation.contenders, not_worse)}
 
 
 @dataclass(frozen=True)

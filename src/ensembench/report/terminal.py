@@ -75,7 +75,9 @@ def _leaderboard(evaluation: Evaluation, most: int) -> list[str]:
             number(s.mean, decimals),
             span(s.low, s.high, decimals),
             duration(s.fit_seconds),
-            standing_word(s) + ", recommended" * (s.name == evaluation.winner),
+            standing_word(s)
+            + ", recommended" * (s.name == evaluation.winner)
+            + ", after one split" * s.stopped,
         )
         for s in shown
     ]
