@@ -1,5 +1,6 @@
 """Running each side of a comparison as a whole process, from cold, on two cores."""
 
+import compileall
 import contextlib
 import json
 import os
@@ -25,6 +26,9 @@ PEERS = {
     "intelex": ["scikit-learn-intelex"],
     "release": [f"git+{HERE.parent.as_uri()}@c43b475"],
 }
+
+# pip compiles what it installs, the peers included, but not a project that is installed for editing.
+compileall.compile_dir(HERE.parent / "src", quiet=1)
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,39 @@ def _is_wide(shape: Shape) -> bool:
 
 
 DERIVED = ("arithmetic", "crosses")
+VARIANTS = 12
+
+
+def _variants(number: int) -> dict[str, Candidate]:
+    """A network and a booster whose settings go round lists of unlike lengths, so that no two are alike."""
+
+    def pick(*values: Any) -> Any:
+        return values[number % len(values)]
+
+    network = _network(
+        *pick(("squashed", *DERIVED), (), ("squashed",), ("squashed", "bins", *DERIVED), DERIVED),
+        hidden_layer_sizes=pick([128, 128, 128], [192, 192], [96, 96, 96, 96]),
+        dropout=pick(0.1, 0.3, 0.02, 0.2),
+        learning_rate=pick(0.004, 0.008),
+        weight_decay=pick(0.1, 0.3, 0.05, 0.6, 0.2, 0.1, 1.0),
+    )
+    booster = _lightgbm(
+        *pick(DERIVED, (), DERIVED),
+        learning_rate=pick(0.03, 0.04),
+        num_leaves=pick(8, 32, 4, 64, 16),
+        colsample_bytree=pick(0.25, 0.5, 0.4, 0.7),
+        min_child_samples=pick(20, 4, 40, 10, 4, 20, 60),
+        extra_trees=pick(False, True, True, False, True, False),
+        reg_lambda=pick(10, 1, 3),
+        subsample=0.7,
+        subsample_freq=1,
+    )
+    return {
+        f"mlp_{number + 1}": Candidate(network | {"patience": 12}),
+        f"lightgbm_{number + 1}": Candidate(booster),
+    }
+
+
 DEFAULT = {
     "linear": Candidate({"kind": "linear"}),
     "lightgbm": Candidate({"kind": "lightgbm"}, 0.45),
@@ -164,6 +197,7 @@ FURTHER = {
         )
     ),
     "svm_tight": Candidate({"kind": "svm", "params": {"C": 8}, "features": ["squashed"]}),
+    **{name: own for number in range(VARIANTS) for name, own in _variants(number).items()},
 }
 """What a budget adds."""
 SELDOM_HELPS = ("svm", "knn", "xgboost")

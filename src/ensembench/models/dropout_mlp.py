@@ -104,11 +104,8 @@ class _Network(BaseEstimator):
                     layers, gradients, X[rows], y[rows], row_weights[rows], masks[start:], is_classifier(self)
                 )
                 step += 1
-                momentum += (1 - MOMENTUM) * (gradient - momentum)
-                squares += (1 - MEMORY) * (gradient * gradient - squares)
-                unbiased = math.sqrt(1 - MEMORY**step) / (1 - MOMENTUM**step)
                 flat *= decay
-                flat -= unbiased * rates * momentum / (np.sqrt(squares) + 1e-7)
+                flat -= _adam_step(gradient, momentum, squares, rates, step)
                 if step % STEPS_PER_AVERAGE == 0:
                     averaged += (flat - averaged) * (RECENCY / (RECENCY - 1 + step // STEPS_PER_AVERAGE))
             self.layers_, self.n_iter_ = _layers(averaged.copy(), sizes), epoch + 1
@@ -164,18 +161,43 @@ def _batches(rows: int, rng: np.random.Generator) -> Iterator[list[Array]]:
         yield np.split(order[: steps * size], steps)
 
 
+def _adam_step(gradient: Array, momentum: Array, squares: Array, rates: Array, step: int) -> Array:
+    """Updates the two running sums, and uses up `gradient`."""
+    momentum *= MOMENTUM
+    momentum += gradient
+    squares *= MEMORY
+    squares += np.square(gradient, out=gradient)
+    change = np.sqrt(squares, out=gradient)
+    change += 1e-7 / math.sqrt(1 - MEMORY)
+    np.divide(momentum, change, out=change)
+    change *= rates
+    change *= (1 - MOMENTUM) / (1 - MOMENTUM**step) * math.sqrt((1 - MEMORY**step) / (1 - MEMORY))
+    return change
+
+
 def _forward(layers: list[Array], X: Array, masks: Array | None = None) -> tuple[list[Array], list[Array]]:
     """Each layer's input and then the output. With dropout's `masks`, also each activation's slope."""
-    values, slopes = [X * layers[0]], list[Array]()
-    for matrix, biases in zip(layers[1:-2:2], layers[2:-2:2], strict=True):
-        sums = values[-1] @ matrix + biases
-        gates = 0.5 + 0.5 * np.tanh(GELU / 2 * sums)
-        values.append(sums * gates)
+    values, slopes = [X], list[Array]()
+    matrices = [layers[0][:, None] * layers[1], *layers[3::2]]
+    for matrix, biases in zip(matrices[:-1], layers[2:-2:2], strict=True):
+        # In place, since a new array for each operation costs as much as the operation.
+        sums = values[-1] @ matrix
+        sums += biases
+        gates = GELU / 2 * sums
+        np.tanh(gates, out=gates)
+        gates *= 0.5
+        gates += 0.5
         if masks is not None:
-            mask = masks[len(slopes) :][: len(X), : len(biases)]
-            slopes.append((gates + GELU * values[-1] * (1 - gates)) * mask)
-            values[-1] *= mask
-    return [*values, values[-1] @ layers[-2] + layers[-1]], slopes
+            slope = 1 - gates
+            gates *= masks[len(slopes) :][: len(X), : len(biases)]
+        sums *= gates
+        values.append(sums)
+        if masks is not None:
+            slope *= sums
+            slope *= GELU
+            slope += gates
+            slopes.append(slope)
+    return [*values, values[-1] @ matrices[-1] + layers[-1]], slopes
 
 
 def _differentiate(
@@ -199,6 +221,9 @@ def _differentiate(
     for depth in reversed(range(len(inputs))):
         np.matmul(inputs[depth].T, errors, out=gradients[1 + 2 * depth])
         errors.sum(axis=0, out=gradients[2 + 2 * depth])
-        errors = errors @ layers[1 + 2 * depth].T
-        errors *= slopes[depth - 1] if depth else X
-    errors.sum(axis=0, out=gradients[0])
+        if depth:
+            errors = errors @ layers[1 + 2 * depth].T
+            errors *= slopes[depth - 1]
+    # So far the first gradient is that of the first matrix times the scales.
+    np.einsum("ij,ij->i", gradients[1], layers[1], out=gradients[0])
+    gradients[1] *= layers[0][:, None]
