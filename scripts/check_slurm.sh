@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs a study through a one-node Slurm that enforces memory, and checks that its scores are a local run's.
+# Runs a study through a one-node Slurm that enforces memory, and checks that its scores are a local run's,
+# and that a job that runs out of memory gets more.
 # For a disposable Debian machine, as root: it installs slurm-wlm and munge.
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
@@ -80,9 +81,12 @@ ensembles: {greedy: {kind: greedy}}
 EOF
 done
 (cd "$work/local" && snakemake --cores 2 >/dev/null)
-# With no accounting database, the executor must be told to ask squeue.
-(cd "$work/cluster" && snakemake --profile profiles/slurm --cores 2 --slurm-no-account --slurm-status-command squeue \
-    --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 2)
+on_cluster() {
+    # With no accounting database, the executor must be told to ask squeue.
+    (cd "$work/cluster" && snakemake --profile profiles/slurm --cores 2 --slurm-no-account \
+        --slurm-status-command squeue --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 2)
+}
+on_cluster
 
 cmp "$work"/{local,cluster}/reports/check/scores.csv
 ls "$work"/cluster/logs/check/inner_fit/*/*.log >/dev/null
@@ -92,3 +96,24 @@ if grep -v JobState=COMPLETED "$work/jobs.txt"; then
 fi
 fits=$(find "$work/cluster/results/check/fit" -name '*.npz' | wc -l)
 echo "Slurm gave the local run's scores: $fits fits in $(wc -l <"$work/jobs.txt") cluster jobs."
+
+cat >"$work/cluster/hungry.py" <<EOF
+import time
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
+
+
+class Hungry(DummyClassifier):
+    def fit(self, X, y):
+        held = np.ones(700_000_000, np.uint8)
+        time.sleep(4)
+        del held
+        return super().fit(X, y)
+EOF
+sed -i 's/^models:/&\n  hungry: {kind: hungry.Hungry}/; s/models: .tree,/& hungry,/; s/^  large:/&\n    models: [tree, linear, slow]/' \
+    "$work/cluster/config/config.yaml"
+on_cluster
+grep -qv JobState=COMPLETED "$work/jobs.txt"
+grep -q '^wine,hungry,.*,ok' "$work/cluster/reports/check/leaderboard.csv"
+echo "A model that Slurm ended for its memory finished when it was tried again with more."

@@ -13,10 +13,10 @@ from ensembench.cli.main import build_parser
 from ensembench.config.dataset import DatasetSettings
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.ensembles import EnsembleSettings
+from ensembench.config.json_schema import json_schema
 from ensembench.config.kinds import ENCODINGS, MODEL_KINDS, ModelKind
 from ensembench.config.models import ModelSettings, Range, TuneSettings
 from ensembench.config.question import Question
-from ensembench.config.schema import json_schema
 from ensembench.config.study import AnalysisSettings, Study
 from ensembench.config.table import SplitSettings
 

@@ -3,8 +3,8 @@ import json
 import jsonschema
 import pytest
 
+from ensembench.config.json_schema import json_schema
 from ensembench.config.load import read_yaml
-from ensembench.config.schema import json_schema
 
 
 def test_the_schema_accepts_the_shipped_studies_and_refuses_a_slip(repository):

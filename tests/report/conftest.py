@@ -10,8 +10,8 @@ from ensembench.config.table import SplitSettings
 from ensembench.data.table import Feature, Finding, Table
 from ensembench.metrics.compute import score
 from ensembench.report.figures.draw import draw
+from ensembench.report.origin import Provenance
 from ensembench.report.pages import render
-from ensembench.report.provenance import Provenance
 from ensembench.scoring.evaluate import evaluate
 from ensembench.scoring.results import DatasetResults, ModelResults
 from ensembench.splits import plotted

@@ -10,10 +10,10 @@ import joblib
 import numpy as np
 import pytest
 
+from ensembench.serving.carried_code import sources_of
 from ensembench.serving.export import write_model
 from ensembench.serving.portable import bundle
 from ensembench.serving.privacy import members_with_rows
-from ensembench.serving.sources import sources_of
 
 FILE = Path("model.joblib")
 LOAD = """

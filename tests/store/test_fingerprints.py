@@ -8,8 +8,8 @@ import pytest
 
 from ensembench.config.study import Study
 from ensembench.execution import worker
-from ensembench.pipeline import dataset, steps
-from ensembench.pipeline.dataset import Context
+from ensembench.pipeline import step_code, steps
+from ensembench.pipeline.dataset_plan import Context
 from ensembench.pipeline.plan import StudyPlan
 from ensembench.store import fingerprints, user_code
 from ensembench.store.fingerprints import Fingerprints
@@ -70,7 +70,7 @@ def copy(tmp_path_factory):
     ],
 )
 def test_an_edit_changes_the_keys_of_just_the_steps_that_run_it(copy, monkeypatch, file, old, new, changed):
-    monkeypatch.setattr(dataset, "CHOICES", dataset.CHOICES | {"own"})
+    monkeypatch.setattr(step_code, "CHOICES", step_code.CHOICES | {"own"})
     path = copy.package / file
     text = path.read_text()
     assert old in text

@@ -63,6 +63,28 @@ def test_own_rules_make_the_source_and_follow_the_outputs(project):
 
 
 @pytest.mark.slow
+def test_own_rules_can_ask_for_the_reports_figures_and_tables(project):
+    rule = """
+rule paper:
+    input: "reports/s/paper/leaderboard.tex", "reports/s/figures/plants/scores.svg",
+           "reports/s/figures/mine.svg"
+    output: "paper.txt"
+    shell: "cat {input} > {output}"
+"""
+    project.write("Snakefile", INCLUDE + rule)
+    project.write("reports/s/figures/mine.svg", "<svg id='mine'/>")
+    for model in ("first", "second"):
+        project.study(models=project.noted(model), ensembles={})
+        project.snakemake("paper.txt")
+        assert (project / "paper.txt").read_text().count(model) >= 2
+        assert (project / "paper.txt").read_text().endswith("<svg id='mine'/>")
+        assert "Nothing to be done" in project.snakemake("paper.txt", "--dry-run")
+    assert "The report has no reports/s/paper/elo.pdf" in project.snakemake(
+        "reports/s/paper/elo.pdf", ok=False
+    )
+
+
+@pytest.mark.slow
 def test_snakemakes_own_views_and_flags_tell_the_truth(project):
     project.study(models=project.noted("a", "b"))
     pipeline = {"prepare", "split", "fit", "combine", "evaluate", "draw", "report", "all"}

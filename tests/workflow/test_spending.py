@@ -14,8 +14,8 @@ from ensembench.config.models import ModelSettings
 from ensembench.config.study import Study
 from ensembench.ensembles.screening import plainly_beaten
 from ensembench.execution import worker
-from ensembench.pipeline import budget, dataset, lineup, steps
-from ensembench.pipeline.dataset import Context
+from ensembench.pipeline import budget, dataset_plan, planned_models, steps
+from ensembench.pipeline.dataset_plan import Context
 from ensembench.pipeline.plan import Allotment, StudyPlan
 from ensembench.store import archive
 from ensembench.store.outcomes import Outcome, Prediction
@@ -78,8 +78,8 @@ def test_added_repeats_go_to_the_contenders_and_their_members_alone(planned):
 def test_a_stopped_model_joins_no_ensemble_and_keeps_one_split_if_that_shows_it_worse(planned, monkeypatch):
     kinds = {"stump": ModelSettings(kind="tree", params={"max_depth": 1})}
     kinds |= {kind: ModelSettings(kind=kind) for kind in ("gbdt", "linear")}
-    monkeypatch.setattr(lineup, "default_models", lambda *given: (kinds.copy(), []))
-    monkeypatch.setattr(dataset, "SCREENED_FROM_SECONDS", 0)
+    monkeypatch.setattr(planned_models, "default_models", lambda *given: (kinds.copy(), []))
+    monkeypatch.setattr(dataset_plan, "SCREENED_FROM_SECONDS", 0)
     study = {
         "datasets": {"d": {"source": "friedman", "params": {"n_samples": 2000}}},
         "split": {"folds": 3, "repeats": 1},

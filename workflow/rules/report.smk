@@ -53,6 +53,8 @@ rule report:
         findings=f"{REPORT}/findings.csv",
         timings=f"{REPORT}/timings.csv",
         across=f"{REPORT}/across.csv",
+        across_tests=f"{REPORT}/across_tests.csv",
+        wins=f"{REPORT}/wins.csv",
         metrics=f"{REPORT}/metrics.json",
         provenance=f"{REPORT}/provenance.json",
     log:
@@ -60,6 +62,21 @@ rule report:
     localrule: True
     run:
         runner.write(reporting.report, log)
+
+
+rule report_file:
+    """Offer other rules a figure or a paper's table. `report` writes them, but cannot name them in advance."""
+    input:
+        provenance=f"{REPORT}/provenance.json",
+    output:
+        file=update(f"{REPORT}/{{file}}"),
+    log:
+        f"{LOGS}/report_file/{{file}}.log",
+    wildcard_constraints:
+        file=r"figures/.+\.svg|paper/[^/]+\.(tex|pdf)",
+    localrule: True
+    run:
+        runner.offer(output.file, log)
 
 
 rule write_predictions:

@@ -16,7 +16,7 @@ from ensembench.config.wording import listed
 from ensembench.data.suites import expand_suites
 from ensembench.errors import UserError, suggest
 from ensembench.execution import launch
-from ensembench.pipeline.dataset import DatasetPlan
+from ensembench.pipeline.dataset_plan import DatasetPlan
 from ensembench.pipeline.plan import StudyPlan, plan_study
 from ensembench.store import archive, objects
 from ensembench.store.outcomes import Pickled

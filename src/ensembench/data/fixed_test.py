@@ -14,7 +14,7 @@ from ensembench.data.cells.labels import match_names
 from ensembench.data.columns import Column
 from ensembench.data.new_rows import respelt
 from ensembench.data.reading import weka
-from ensembench.data.reading.files import faults_of
+from ensembench.data.reading.formats import faults_of
 from ensembench.data.reading.whole import RawTable
 from ensembench.data.roles import Roles, group_codes, time_values
 from ensembench.data.rows import UsableRows, usable_rows

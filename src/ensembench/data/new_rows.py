@@ -15,7 +15,7 @@ from ensembench.data.cells.spelling import Spelling
 from ensembench.data.column_kinds import kind_of
 from ensembench.data.columns import Column
 from ensembench.data.reading import margins
-from ensembench.data.reading.files import faults_of, named, open_stream
+from ensembench.data.reading.formats import faults_of, named, open_stream
 from ensembench.data.reading.stream import ReadOptions
 from ensembench.data.schema import Schema, find_columns, from_cells
 from ensembench.data.table import Columns, Finding

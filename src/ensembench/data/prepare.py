@@ -16,7 +16,7 @@ from ensembench.data.fixed_test import FixedTest, read_test
 from ensembench.data.new_rows import options_for
 from ensembench.data.noise import with_noise
 from ensembench.data.reading import weka
-from ensembench.data.reading.files import faults_of, named, open_stream
+from ensembench.data.reading.formats import faults_of, named, open_stream
 from ensembench.data.reading.stream import ReadOptions
 from ensembench.data.reading.whole import read_whole
 from ensembench.data.roles import Roles, find_roles

@@ -33,7 +33,7 @@ def plainly_beaten(outcomes: Sequence[Outcome], table: Table, split: Split, metr
     members = MemberPredictions(held, list(given.values()), split.seed)
     # A stack multiplies probabilities where `greedy` averages them, and so finds other members of use.
     ensembles = greedy(members, metric, steps=25), stacking(members, "probabilities", passthrough=False)
-    weights = np.max([own.weights for own in ensembles], axis=0)
+    weights = np.max([np.asarray(own.weights) for own in ensembles], axis=0)
     if metric.is_scorer or (table.classes and metric.name not in ("accuracy", "log_loss", "brier")):
         # Until a threshold is learnt, only the order of the scores says what such a metric will come to.
         metric = metric.named("roc_auc" if table.classes else "rmse")

@@ -17,7 +17,7 @@ from ensembench.errors import UserError
 from ensembench.execution.console import Console
 from ensembench.execution.engine import Engine
 from ensembench.pipeline import report, steps
-from ensembench.pipeline.dataset import Context
+from ensembench.pipeline.dataset_plan import Context
 from ensembench.pipeline.jobs import Job, Step
 from ensembench.pipeline.plan import StudyPlan, with_suites
 from ensembench.store import archive, retry, trust, user_code

@@ -25,7 +25,7 @@ from ensembench.pipeline.jobs import Job, Step
 from ensembench.pipeline.plan import StudyPlan
 from ensembench.store import archive, retry, trust
 from ensembench.store.layout import ONLY_FILE
-from ensembench.store.provenance import read_provenance
+from ensembench.store.provenance import FILE, read_provenance
 
 Log = Sequence[str]
 
@@ -73,6 +73,12 @@ class Runner:
             result = self.workers.call(worker.compute, job.only(), 1, log=Path(log[0]))
             if step is report.report and not result.failures:
                 worker.store(Path(job.path), result)
+
+    def offer(self, file: str, log: Log) -> None:
+        with self._talking(log):
+            if not Path(file).exists():
+                raise UserError(f"The report has no {file}. {self._layout.report / FILE} lists its files.")
+        Path(file).touch()
 
     def plan_jobs(self, log: Log) -> None:
         with self._talking(log):

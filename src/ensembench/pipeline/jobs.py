@@ -7,9 +7,10 @@ from typing import Any
 
 from ensembench.config.ensembles import EnsembleRecipe
 from ensembench.config.recipes import Recipe
+from ensembench.pipeline import steps
 from ensembench.pipeline.steps import Manifest
 from ensembench.store.fingerprints import Fingerprint
-from ensembench.store.layout import ONLY_FILE, STATE
+from ensembench.store.layout import ONLY_FILE, STATE, Layout
 
 Step = Callable[[Any, int], Any]
 
@@ -74,6 +75,11 @@ class Job:
     @property
     def path(self) -> str:
         return f"{self.folder}/{next(reversed(self.arguments))}"
+
+
+def folder_of(layout: Layout, step: Step, key: str) -> str:
+    lasts = step not in (steps.download, steps.inner_fit)
+    return f"{layout.results if lasts else layout.scratch}/{step.__name__}/{key}"
 
 
 def fit_seconds(recipe: Recipe, manifest: Manifest) -> float:

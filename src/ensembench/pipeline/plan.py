@@ -13,7 +13,7 @@ from ensembench.data.sources import needs_download
 from ensembench.data.suites import expand_suites
 from ensembench.errors import SettingError, UserError
 from ensembench.pipeline import report, steps
-from ensembench.pipeline.dataset import ANALYSES, Context, DatasetPlan
+from ensembench.pipeline.dataset_plan import ANALYSES, Context, DatasetPlan
 from ensembench.pipeline.jobs import Job, Step
 from ensembench.store import archive
 from ensembench.store.files import digest
@@ -262,14 +262,14 @@ class StudyPlan:
     def results(self) -> set[str]:
         """The path of every result that the study refers to, whether or not it is stored."""
         others = [*self.final_jobs, *([self.report_job] if self.is_complete else [])]
-        traces = (trace for plan in self._all for trace in plan.traces)
+        traces = (trace for plan in self._all for trace in plan.code.traces)
         return self._stored_paths().union(traces, (job.path for job in others))
 
     def code_files(self) -> list[Path]:
         """The user's own source files that the study runs, and the predictions that it imports."""
         named = self.context.fingerprints.of(report.report, self.study.import_paths()).user_files
         sources = [Path(own.source) for own in self.study.own_models.values() if own.source]
-        found = [*named, *(file for plan in self._all for file in plan.code_files), *sources]
+        found = [*named, *(file for plan in self._all for file in plan.code.files), *sources]
         return list(dict.fromkeys(map(within_project, found)))
 
     def current_record(self) -> RunRecord | None:

@@ -48,8 +48,8 @@ class Report:
 
 def report(given: Report, threads: int) -> RunRecord:
     from ensembench.report.figure import Figure
+    from ensembench.report.origin import Provenance
     from ensembench.report.pages import render
-    from ensembench.report.provenance import Provenance
     from ensembench.report.terminal import summary
     from ensembench.scoring.evaluation import Evaluation
 

@@ -4,8 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from ensembench.config.json_schema import SCHEMA, SCHEMA_LINE, is_our_schema, json_schema
 from ensembench.config.load import DEFAULT_CONFIG, holds_a_study
-from ensembench.config.schema import SCHEMA, SCHEMA_LINE, is_our_schema, json_schema
 from ensembench.errors import UserError
 from ensembench.project import pins
 from ensembench.project.stages import IGNORED_HEADING, TEMPLATES, add_lines, track

@@ -12,9 +12,9 @@ from jinja2 import Environment, PackageLoader
 from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
 
+from ensembench.config.json_schema import SCHEMA, is_our_schema
 from ensembench.config.lineup import DEFAULT_MODELS
 from ensembench.config.load import merged, parse_yaml, read_yaml, validate_study
-from ensembench.config.schema import SCHEMA, is_our_schema
 from ensembench.config.study import Study
 from ensembench.config.table import SplitSettings
 from ensembench.data.sources import TABLE_ENDING

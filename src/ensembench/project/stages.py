@@ -25,13 +25,7 @@ PIPELINE = Path("dvc.yaml")
 TEMPLATES = Path(__file__).with_name("templates")
 LINKS = Path("config/.inputs")
 IN_GIT = ("metrics.json", "leaderboard.csv")
-IN_DVC = (
-    *(name for name in REPORT_FILES if name not in IN_GIT),
-    "wins.csv",
-    "across_tests.csv",
-    "figures",
-    "paper",
-)
+IN_DVC = (*(name for name in REPORT_FILES if name not in IN_GIT), "figures", "paper")
 IGNORED_HEADING = "# ensembench adds each study's results here, since DVC holds them."
 Stage = dict[str, Any]
 

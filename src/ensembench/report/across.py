@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ensembench.config.wording import counted, duration, listed, p_clause
 from ensembench.report import paper
-from ensembench.report.blocks import Aside, Block, Cell, Column, Gallery, Grid, Text
+from ensembench.report.blocks import Aside, Block, Cell, Gallery, Grid, Header, Text
 from ensembench.report.exports import csv_text
 from ensembench.report.grids import figure_cell, model_cell, p_cell
 from ensembench.scoring.across import Across, PairedTest, Ranking, compare_across, datasets_needed
@@ -178,10 +178,10 @@ def _details(across: Across, labels: dict[str, str]) -> Iterator[str]:
 def _ranks_table(ranking: Ranking, reference: str | None) -> Grid:
     marked = reference or ranking.models[0].scored.name
     columns = (
-        Column("Model", names_row=True),
-        Column("Mean rank", numeric=True),
-        *(Column(title, True, True) for title in ("First places", "Win rate", "Elo", "95% interval")),
-        Column("Time", numeric=True),
+        Header("Model", names_row=True),
+        Header("Mean rank", numeric=True),
+        *(Header(title, True, True) for title in ("First places", "Win rate", "Elo", "95% interval")),
+        Header("Time", numeric=True),
     )
     rows = tuple(
         (
@@ -220,7 +220,7 @@ def _tests_table(tests: Sequence[PairedTest], labels: dict[str, str], across: Ac
         + f", with Holm's adjustment over {'these comparisons' if across.reference else 'all pairs'}. "
         "The last two columns are 95% lower bounds on numbers of datasets, from the rows of each."
     )
-    return Grid((Column("Against", names_row=True), *(Column(title, True) for title in titles)), rows, legend)
+    return Grid((Header("Against", names_row=True), *(Header(title, True) for title in titles)), rows, legend)
 
 
 def _csv_files(across: Across | None) -> dict[str, str]:

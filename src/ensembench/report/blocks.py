@@ -13,7 +13,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Summary:
     gist: str
     details: tuple[str, ...] = ()
 
@@ -35,7 +35,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Column:
+class Header:
     title: str
     numeric: bool = False
     higher_is_better: bool = False
@@ -48,7 +48,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Grid:
-    columns: tuple[Column, ...]
+    columns: tuple[Header, ...]
     rows: tuple[tuple[Cell, ...], ...]
     legend: str = ""
 
@@ -92,7 +92,7 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Terms:
+class Glossary:
     meanings: tuple[tuple[str, str], ...]
 
 
@@ -135,9 +135,9 @@ class Beside:
 Block = (
     Text
     | Heading
-    | Verdict
+    | Summary
     | Facts
-    | Terms
+    | Glossary
     | Warnings
     | Grid
     | Pairs

@@ -14,8 +14,8 @@ from ensembench.report.blocks import (
     Facts,
     Gallery,
     Heading,
+    Summary,
     Text,
-    Verdict,
     Warnings,
 )
 from ensembench.report.figure import Figure, Topic, safe_name
@@ -31,7 +31,7 @@ def dataset_blocks(evaluation: Evaluation, figures: Sequence[Figure], alone: boo
     """Among several datasets, all but the recommendation is folded away."""
     said = evaluation.verdict[: lead_length(evaluation)]
     lead = (
-        Verdict(said[0], said[1:]),
+        Summary(said[0], said[1:]),
         *_facts(evaluation),
         *capped(warnings_of(evaluation)),
         _outline(evaluation),
@@ -49,7 +49,7 @@ def dataset_blocks(evaluation: Evaluation, figures: Sequence[Figure], alone: boo
 def question_blocks(evaluation: Evaluation, figures: Sequence[Figure], question: Question) -> Iterator[Block]:
     yield Heading(question.text)
     first, *others = answer(evaluation, question)
-    yield Verdict(first, tuple(others))
+    yield Summary(first, tuple(others))
     yield _outline(evaluation)
     yield from capped(warnings_of(evaluation))
     yield from _gallery(evaluation, figures)

@@ -18,7 +18,7 @@ from ensembench.config.wording import (
     percent,
     span,
 )
-from ensembench.report.blocks import Cell, Column, Grid, Pairs
+from ensembench.report.blocks import Cell, Grid, Header, Pairs
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
 from ensembench.scoring.evaluation import ColumnSummary, Comparison, Evaluation, ScoredModel, Segment
@@ -46,7 +46,7 @@ def tabulate(rows: Sequence[Row], fields: Sequence[Field[Row]], legend: str = ""
     filled = [(field, [field.cell(row) for row in rows]) for field in fields]
     filled = [(field, cells) for field, cells in filled if any(cell.text != MISSING for cell in cells)]
     columns = tuple(
-        Column(field.title, field.numeric, field.higher_is_better, field.choice, names_row=field is fields[0])
+        Header(field.title, field.numeric, field.higher_is_better, field.choice, names_row=field is fields[0])
         for field, _ in filled
     )
     return Grid(columns, tuple(zip(*(cells for _, cells in filled), strict=True)), legend)

@@ -13,7 +13,7 @@ from ensembench.report.across import across_report
 from ensembench.report.blocks import Code, galleries
 from ensembench.report.exports import export
 from ensembench.report.figure import Figure
-from ensembench.report.provenance import Provenance
+from ensembench.report.origin import Provenance
 from ensembench.report.sections import Contents, compose
 from ensembench.scoring.evaluation import Evaluation
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from ensembench.config.base import BASELINE
 from ensembench.config.wording import capitalised, duration, number, one_line, span
-from ensembench.report.blocks import Cell, Column, Grid
+from ensembench.report.blocks import Cell, Grid, Header
 from ensembench.report.grids import EMPTY, figure_cell
 from ensembench.scoring.evaluation import Evaluation, ScoredModel
 
@@ -79,7 +79,7 @@ def escaped(text: str) -> str:
     return "".join(map(spelt, unicodedata.normalize("NFC", one_line(text))))
 
 
-def _tabular(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> str:
+def _tabular(columns: Sequence[Header], rows: Sequence[Sequence[Cell]]) -> str:
     def line(cells: Sequence[Cell]) -> str:
         return " & ".join(map(_cell, cells, columns)) + r" \\"
 
@@ -95,7 +95,7 @@ def _tabular(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _cell(cell: Cell, column: Column) -> str:
+def _cell(cell: Cell, column: Header) -> str:
     text = escaped(cell.text.replace("-", "−") if column.numeric else one_line(cell.text, LONGEST_NAME))
     return f"\\textbf{{{text}}}" if cell.strong else text
 
@@ -111,16 +111,16 @@ def _leaderboard(evaluation: Evaluation) -> Grid:
         )
         for scored in evaluation.ranked
     )
-    columns = (Column("Model"), *(Column(name, numeric=True) for name in (title, "95% interval", "Time")))
+    columns = (Header("Model"), *(Header(name, numeric=True) for name in (title, "95% interval", "Time")))
     legend = f"{title} on {evaluation.name}, and the time to fit and predict one split. Bold is recommended."
     return Grid(columns, rows, legend)
 
 
 def _datasets(evaluations: Sequence[Evaluation]) -> Grid:
     columns = (
-        Column("Dataset"),
-        *(Column(title, numeric=True) for title in ("Rows", "Features", "Classes", "Splits")),
-        Column("Metric"),
+        Header("Dataset"),
+        *(Header(title, numeric=True) for title in ("Rows", "Features", "Classes", "Splits")),
+        Header("Metric"),
     )
     rows = tuple(
         (
@@ -153,7 +153,7 @@ def _scores(evaluations: Sequence[Evaluation], order: Sequence[str]) -> list[Gri
     legend = "Each model's mean score on each dataset, by the metric in datasets.tex. The best is bold."
     return [
         Grid(
-            (Column("Dataset"), *(Column(labels[name], numeric=True) for name in part)),
+            (Header("Dataset"), *(Header(labels[name], numeric=True) for name in part)),
             tuple(zip((Cell(e.name) for e in evaluations), *part.values(), strict=True)),
             legend,
         )

@@ -7,10 +7,10 @@ from ensembench.config.question import Question
 from ensembench.report import grids
 from ensembench.report.across import AcrossReport
 from ensembench.report.answers import answer
-from ensembench.report.blocks import Block, Cell, Column, Grid, Links, Section, Text, Verdict
+from ensembench.report.blocks import Block, Cell, Grid, Header, Links, Section, Summary, Text
 from ensembench.report.dataset_section import capped, dataset_blocks, question_blocks, warnings_of
 from ensembench.report.figure import Figure
-from ensembench.report.provenance import Provenance, describe_provenance
+from ensembench.report.origin import Provenance, describe_provenance
 from ensembench.report.terms import with_terms
 from ensembench.scoring import method
 from ensembench.scoring.evaluation import Evaluation
@@ -40,7 +40,7 @@ def _summary(study: Contents) -> Iterator[Section]:
     others = [own for own in study.evaluations if own.name not in study.questions]
     blocks: list[Block] = []
     if headline := study.across.headline:
-        blocks.append(Verdict(headline[0], headline[1:]))
+        blocks.append(Summary(headline[0], headline[1:]))
     if others:
         blocks.append(grids.overview(others))
     if asked:
@@ -48,7 +48,7 @@ def _summary(study: Contents) -> Iterator[Section]:
             (Cell(question.text, anchor=grids.dataset_anchor(own)), Cell(" ".join(answer(own, question))))
             for own, question in asked
         )
-        blocks.append(Grid((Column("Question"), Column("Answer")), rows))
+        blocks.append(Grid((Header("Question"), Header("Answer")), rows))
     unusable = [f"{name} could not be used: {reason}" for name, reason in study.unusable.items()]
     blocks += capped(unusable + [f"{e.name}: {text}" for e in study.evaluations for text in warnings_of(e)])
     yield Section("Summary", "summary", tuple(blocks))

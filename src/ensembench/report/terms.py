@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ensembench.report.blocks import Aside, Beside, Block, Code, Section, Terms
+from ensembench.report.blocks import Aside, Beside, Block, Code, Glossary, Section
 from ensembench.report.figure import Figure
 
 TERMS = {
@@ -53,11 +53,11 @@ PATTERN = re.compile("|".join(rf"(?<![\w-])({pattern})(?![\w-])" for pattern in 
 def with_terms(sections: Sequence[Section]) -> list[Section]:
     meanings, explained = list(TERMS.values()), set[int | None]()
 
-    def new_in(block: Block) -> Iterator[Terms]:
+    def new_in(block: Block) -> Iterator[Glossary]:
         met = dict.fromkeys(found.lastindex for text in _texts(block) for found in PATTERN.finditer(text))
         if new := [number for number in met if number and number not in explained]:
             explained.update(new)
-            yield Terms(tuple(meanings[number - 1] for number in new))
+            yield Glossary(tuple(meanings[number - 1] for number in new))
 
     def explaining(blocks: Sequence[Block]) -> Iterator[Block]:
         for block in blocks:

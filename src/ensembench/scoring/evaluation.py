@@ -168,7 +168,7 @@ class DataSummary:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class ReliabilityCurve:
     predicted: Array
     observed: Array
     error: float
@@ -261,7 +261,7 @@ class Inspection:
 
     confusion: Matrix | None = None
     roc: tuple[RocCurve, ...] = ()
-    calibration: Calibration | None = None
+    calibration: ReliabilityCurve | None = None
     actual_and_predicted: Array | None = None
     splits: int = 1
     """How many of the first splits it covers."""

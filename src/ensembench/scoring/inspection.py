@@ -12,11 +12,11 @@ from ensembench.decisions.learn import learn_decision
 from ensembench.metrics.compute import needs, or_ones, score, score_thresholds
 from ensembench.scoring.by_column import column_effects, worst_segments
 from ensembench.scoring.evaluation import (
-    Calibration,
     ClassCurve,
     Coverage,
     Inspection,
     Matrix,
+    ReliabilityCurve,
     RocCurve,
     Threshold,
     ThresholdCurve,
@@ -197,7 +197,9 @@ def _curves(label: str, positive: Array, scores: Array, weights: Array) -> tuple
     return RocCurve(label, false_rate[kept], recall[kept]), ClassCurve(label, recall[calling], precision)
 
 
-def _calibration(truth: Array, probabilities: Array, weights: Array, positive: int | None) -> Calibration:
+def _calibration(
+    truth: Array, probabilities: Array, weights: Array, positive: int | None
+) -> ReliabilityCurve:
     """Of the positive class where there is one, otherwise of the likeliest; in bins of equally many rows."""
     called = probabilities.argmax(axis=1) if positive is None else np.full_like(truth, positive)
     given = probabilities[np.arange(len(truth)), called].astype(float)
@@ -209,7 +211,7 @@ def _calibration(truth: Array, probabilities: Array, weights: Array, positive: i
     total, predicted, observed, squares = sums[:, sums[0] > 0]
     predicted, observed = predicted / total, observed / total
     noise = np.sqrt(2 / np.pi * np.maximum(predicted * (1 - predicted), 0) * squares) / total
-    return Calibration(
+    return ReliabilityCurve(
         predicted,
         observed,
         float(np.average(np.abs(predicted - observed), weights=total)),

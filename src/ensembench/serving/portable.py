@@ -15,7 +15,7 @@ from typing import Any
 import cloudpickle
 
 from ensembench.serving import loader
-from ensembench.serving.sources import Definition, sources_of
+from ensembench.serving.carried_code import Definition, sources_of
 
 LOADER = "ensembench.serving.loader"
 """Where an export keeps the loader's source, among the others."""

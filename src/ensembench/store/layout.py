@@ -19,6 +19,8 @@ REPORT_FILES = (
     "across.csv",
     "metrics.json",
     "provenance.json",
+    "wins.csv",
+    "across_tests.csv",
 )
 """Those that every report has, and that Snakemake can therefore be asked for."""
 

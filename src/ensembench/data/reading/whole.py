@@ -17,7 +17,7 @@ from ensembench.data.cells.spelling import Spelling
 from ensembench.data.column_kinds import kind_of
 from ensembench.data.containers import refuse_repeats
 from ensembench.data.reading import margins, weka
-from ensembench.data.reading.files import faults_of, named, open_stream
+from ensembench.data.reading.formats import faults_of, named, open_stream
 from ensembench.data.reading.stream import Batch, ReadOptions, Stream
 from ensembench.data.table import Finding
 from ensembench.errors import UserError

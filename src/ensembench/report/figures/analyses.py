@@ -11,8 +11,8 @@ from ensembench.config.wording import capitalised, listed, number, percent
 from ensembench.data.table import RANDOM
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
-from ensembench.report.figures import layout, marks
-from ensembench.report.figures.layout import Key
+from ensembench.report.figures import marks, sheets
+from ensembench.report.figures.sheets import Key
 from ensembench.report.figures.style import ACCENT, BLUE, INK, MUTED, Chart
 from ensembench.scoring.evaluation import Evaluation
 from ensembench.store.arrays import Array
@@ -118,7 +118,7 @@ def _importance_finding(evaluation: Evaluation, result: Importance) -> str:
 
 
 def _bias_variance(evaluation: Evaluation, parts: Mapping[str, BiasVariance]) -> Sheet:
-    sheet, (axes,) = layout.row_panels(
+    sheet, (axes,) = sheets.row_panels(
         list(parts), [loss_title(evaluation)], [*PARTS, Key("total", INK, "o")]
     )
     bias, loss = np.array([(part.bias, part.loss) for part in parts.values()]).T
@@ -131,7 +131,7 @@ def _bias_variance(evaluation: Evaluation, parts: Mapping[str, BiasVariance]) ->
 
 def _importance(result: Importance, shown: Array, colour: str) -> Sheet:
     labels = ["loss when shuffled"] + ([] if result.impurity is None else ["share of impurity"])
-    sheet, panels = layout.row_panels([result.columns[column] for column in shown], labels)
+    sheet, panels = sheets.row_panels([result.columns[column] for column in shown], labels)
     losses, rows = result.permutation[:, shown], np.arange(len(shown))
     marks.bars(panels[0], 0, losses.mean(axis=0), colour)
     marks.segments(panels[0], losses.min(axis=0), rows, losses.max(axis=0), rows, color=INK, linewidth=0.8)

@@ -11,8 +11,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from ensembench.config.base import BASELINE
 from ensembench.config.wording import listed, number
 from ensembench.report.families import BAGGED, family_of
-from ensembench.report.figures import layout, lettering, marks
-from ensembench.report.figures.layout import Key
+from ensembench.report.figures import lettering, marks, sheets
+from ensembench.report.figures.sheets import Key
 from ensembench.report.figures.style import ACCENT, DASHED, INK, MUTED, Chart
 from ensembench.scoring.evaluation import Curve, Evaluation
 from ensembench.scoring.inference import mean_of_defined
@@ -102,7 +102,7 @@ def _pair(axes: Axes, x: Array, train: Array | None, held_out: Array, colour: st
 
 def _curves(evaluation: Evaluation, curves: Sequence[Curve], held_out: str) -> Sheet:
     stops = [STOP] if any(curve.stopped for curve in curves) else []
-    sheet, panels = layout.small_panels([curve.model for curve in curves], _keys(held_out) + stops)
+    sheet, panels = sheets.small_panels([curve.model for curve in curves], _keys(held_out) + stops)
     shared = len({curve.measure for curve in curves}) == 1
     for axes, curve in zip(panels, curves, strict=True):
         family = family_of(evaluation.model(curve.model))
@@ -111,7 +111,7 @@ def _curves(evaluation: Evaluation, curves: Sequence[Curve], held_out: str) -> S
             axes.axvline(curve.stopped, color=STOP.colour, linestyle=STOP.line, linewidth=1.1)
         axes.set_ylim(_around_lowest(curve) if curve.stopped else _limits(curves if shared else [curve]))
         measure = curve.measure.replace("_", " ")
-        layout.label_axes(sheet, axes, "members" if family is BAGGED else "rounds", measure)
+        sheets.label_axes(sheet, axes, "members" if family is BAGGED else "rounds", measure)
     return sheet
 
 
@@ -129,11 +129,11 @@ def _limits(curves: Sequence[Curve]) -> tuple[float, float]:
 
 
 def _learning(evaluation: Evaluation, curves: Sequence[tuple[str, LearningCurve]]) -> Sheet:
-    sheet, panels = layout.small_panels([name for name, _ in curves], _keys("test rows"))
+    sheet, panels = sheets.small_panels([name for name, _ in curves], _keys("test rows"))
     means = [(mean_of_defined(curve.train), mean_of_defined(curve.test)) for _, curve in curves]
     limits = marks.padded(np.concatenate([part for pair in means for part in pair]))
     for axes, (name, curve), (train, test) in zip(panels, curves, means, strict=True):
         _pair(axes, curve.rows, train, test, family_of(evaluation.model(name)).colour)
         axes.set_ylim(limits)
-        layout.label_axes(sheet, axes, "training rows", evaluation.ranking.title)
+        sheets.label_axes(sheet, axes, "training rows", evaluation.ranking.title)
     return sheet

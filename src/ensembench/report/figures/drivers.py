@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ensembench.config.wording import listed, number, percent
 from ensembench.report.families import shown_colour
-from ensembench.report.figures import layout, marks
+from ensembench.report.figures import marks, sheets
 from ensembench.report.figures.style import Chart
 from ensembench.scoring.evaluation import ColumnEffect, Evaluation
 
@@ -53,7 +53,7 @@ def effects(evaluation: Evaluation) -> Iterator[Chart]:
 
 
 def _drivers(shown: Sequence[ColumnEffect], colour: str) -> Sheet:
-    sheet, (axes,) = layout.row_panels([own.column for own in shown], ["share of importance"])
+    sheet, (axes,) = sheets.row_panels([own.column for own in shown], ["share of importance"])
     marks.bars(axes, 0, np.array([own.importance for own in shown]), colour)
     axes.set_xlim(0, 1.05 * shown[0].importance)
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -61,7 +61,7 @@ def _drivers(shown: Sequence[ColumnEffect], colour: str) -> Sheet:
 
 
 def _effects(shown: Sequence[ColumnEffect], colour: str) -> Sheet:
-    sheet, panels = layout.small_panels([own.column for own in shown])
+    sheet, panels = sheets.small_panels([own.column for own in shown])
     limits = marks.padded(np.concatenate([own.predictions for own in shown]), 0.1)
     for axes, own in zip(panels, shown, strict=True):
         axes.set_ylim(limits)
@@ -73,5 +73,5 @@ def _effects(shown: Sequence[ColumnEffect], colour: str) -> Sheet:
         kept = order if len(order) <= MAX_LEVELS else order[[0, 1, -2, -1]]
         marks.dots(axes, np.arange(len(kept)), own.predictions[kept], colour, 6)
         axes.set_xlim(-0.5, len(kept) - 0.5)
-        layout.name_ticks(axes, [own.labels[level] for level in kept])
+        sheets.name_ticks(axes, [own.labels[level] for level in kept])
     return sheet

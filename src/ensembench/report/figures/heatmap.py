@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Sheet
 
-from ensembench.report.figures import layout, lettering
+from ensembench.report.figures import lettering, sheets
 from ensembench.report.figures.style import ACCENT, BLUE, INK, MUTED, SMALL, WIDTH
 from ensembench.scoring.evaluation import Matrix
 from ensembench.store.arrays import Array
@@ -21,20 +21,20 @@ def heatmap(
 ) -> Sheet:
     """`shades` run from −1 (orange) to 1 (blue). Cells that are NaN stay empty."""
     count, across = matrix.values.shape
-    left = max(layout.name_room(matrix.rows), 40) + (12 if rows else 0)
+    left = max(sheets.name_room(matrix.rows), 40) + (12 if rows else 0)
     cell = min(72, (WIDTH - left - 6) / across)
     step = min(28, max(15, cell * 0.8)) if count <= 12 else 15
     names = [lettering.fitted(name, 110, SMALL) for name in matrix.columns]
     longest = max(lettering.text_width(name, SMALL) for name in names)
     slanted = longest > cell - 3
     below = 16 + (longest * math.sin(math.radians(SLANT)) if slanted else 0) + (13 if columns else 0)
-    sheet = layout.new_sheet(below + count * step + 4)
-    axes = layout.add_axes(sheet, left, below, cell * across, count * step)
+    sheet = sheets.new_sheet(below + count * step + 4)
+    axes = sheets.add_axes(sheet, left, below, cell * across, count * step)
     axes.set_axis_off()
     shades = np.ma.masked_where(np.isnan(matrix.values), np.nan_to_num(shades))
     axes.pcolor(shades, cmap=DIVERGING, vmin=-1, vmax=1, edgecolors="white", linewidth=1)
     axes.set(xlim=(0, across), ylim=(count, 0))
-    layout.name_rows(sheet, matrix.rows, left, below + count * step, step)
+    sheets.name_rows(sheet, matrix.rows, left, below + count * step, step)
     slant = {"ha": "right", "rotation": SLANT, "rotation_mode": "anchor"} if slanted else {"ha": "center"}
     for column, name in enumerate(names):
         lettering.write(sheet, left + (column + 0.5) * cell, below - 7, name, size=SMALL, **slant)

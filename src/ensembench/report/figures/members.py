@@ -7,7 +7,7 @@ import numpy as np
 
 from ensembench.config.wording import listed, number
 from ensembench.report.figures.heatmap import heatmap
-from ensembench.report.figures.layout import MAX_ROWS
+from ensembench.report.figures.sheets import MAX_ROWS
 from ensembench.report.figures.style import Chart
 from ensembench.scoring.evaluation import Evaluation, Matrix
 

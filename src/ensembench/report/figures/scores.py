@@ -11,9 +11,9 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from ensembench.config.base import BASELINE
 from ensembench.config.wording import counted, listed, number
 from ensembench.report.families import FAMILIES, family_of
-from ensembench.report.figures import layout, lettering, marks
+from ensembench.report.figures import lettering, marks, sheets
 from ensembench.report.figures.curves import shown_of
-from ensembench.report.figures.layout import Key
+from ensembench.report.figures.sheets import Key
 from ensembench.report.figures.style import BLUE, DASHED, INK, MUTED, SMALL, Chart
 from ensembench.report.grids import standing_word
 from ensembench.scoring.evaluation import Evaluation, ScoredModel
@@ -32,7 +32,7 @@ def axis_title(evaluation: Evaluation) -> str:
 
 
 def scores(evaluation: Evaluation) -> Iterator[Chart]:
-    if not (shown := evaluation.ranked[: layout.MAX_ROWS]):
+    if not (shown := evaluation.ranked[: sheets.MAX_ROWS]):
         return
     rivals = [scored for scored in evaluation.ranked[1:] if scored.standing != "worse"]
     finding = f"{evaluation.ranked[0].label} has the best score"
@@ -108,7 +108,7 @@ def pareto_front(costs: Array, merits: Array) -> list[int]:
 
 def _on_scale(evaluation: Evaluation) -> list[ScoredModel]:
     """The best models, without any so far behind that it would squeeze the rest into a corner."""
-    ranked = list(evaluation.ranked[: layout.MAX_ROWS])
+    ranked = list(evaluation.ranked[: sheets.MAX_ROWS])
     if len(ranked) <= FEW_MODELS:
         return ranked
     best, middle = ranked[0], ranked[len(ranked) // 2]
@@ -117,12 +117,12 @@ def _on_scale(evaluation: Evaluation) -> list[ScoredModel]:
 
 
 def _best_only(evaluation: Evaluation) -> str:
-    return shown_of(layout.MAX_ROWS, len(evaluation.ranked))
+    return shown_of(sheets.MAX_ROWS, len(evaluation.ranked))
 
 
 def _scores(evaluation: Evaluation, shown: Sequence[ScoredModel]) -> Sheet:
-    sheet, (axes,) = layout.row_panels(
-        [scored.label for scored in shown], [axis_title(evaluation)], layout.family_keys(shown), STANDING_ROOM
+    sheet, (axes,) = sheets.row_panels(
+        [scored.label for scored in shown], [axis_title(evaluation)], sheets.family_keys(shown), STANDING_ROOM
     )
     near = _on_scale(evaluation)
     rows = np.arange(len(near))
@@ -155,10 +155,10 @@ def _cost(
     evaluation: Evaluation, shown: Sequence[ScoredModel], seconds: Array, front: list[int], stage: str
 ) -> Sheet:
     """A row for each model, since names beside scattered points cannot all be read."""
-    sheet, (times, merits) = layout.row_panels(
+    sheet, (times, merits) = sheets.row_panels(
         [scored.label for scored in shown],
         [f"seconds to {stage}", evaluation.ranking.title],
-        layout.family_keys(shown),
+        sheets.family_keys(shown),
     )
     powers, means = np.log10(seconds), np.array([scored.mean for scored in shown])
     # At least two powers of ten are in view, to be the ticks.
@@ -177,7 +177,7 @@ def _cost(
 
 def _overfitting(evaluation: Evaluation, shown: Sequence[ScoredModel]) -> Sheet:
     keys = [Key("training rows", MUTED, "o", hollow=True), Key("test rows", MUTED, "o")]
-    sheet, (axes,) = layout.row_panels([scored.label for scored in shown], [axis_title(evaluation)], keys)
+    sheet, (axes,) = sheets.row_panels([scored.label for scored in shown], [axis_title(evaluation)], keys)
     rows = np.arange(len(shown))
     train, test = np.array([(scored.training_score, scored.mean) for scored in shown]).T
     marks.segments(axes, train, rows, test, rows, color="#c4c9d0")

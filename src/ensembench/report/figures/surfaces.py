@@ -12,9 +12,9 @@ from matplotlib.figure import Figure as Sheet
 from ensembench.config.wording import listed, number, percent
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
-from ensembench.report.figures import layout, marks
+from ensembench.report.figures import marks, sheets
 from ensembench.report.figures.heatmap import DIVERGING
-from ensembench.report.figures.layout import Key
+from ensembench.report.figures.sheets import Key
 from ensembench.report.figures.style import CLASS_COLOURS, INK, Chart
 from ensembench.scoring.evaluation import Evaluation, Landscape, Surface
 from ensembench.store.arrays import Array
@@ -107,7 +107,7 @@ def _class_colour(label: int) -> str:
 def _panels(evaluation: Evaluation, land: Landscape, titles: Sequence[str]) -> tuple[Sheet, list[Axes]]:
     labels = evaluation.classes[: len(CLASS_COLOURS)]
     keys = [Key(label, _class_colour(index), "o") for index, label in enumerate(labels)]
-    sheet, panels = layout.small_panels(titles, keys, ticks=len(land.axes) == 1)
+    sheet, panels = sheets.small_panels(titles, keys, ticks=len(land.axes) == 1)
     for axes in panels:
         axes.set_xlim(*land.axes[0][[0, -1]])
         if len(land.axes) == 2:
@@ -182,7 +182,7 @@ def _regions(axes: Axes, land: Landscape, labels: Array, lead: Array | None) -> 
             np.tile(labels, 2),
             None,
         )
-        layout.drop_ticks(axes, "y")
+        sheets.drop_ticks(axes, "y")
     else:
         up = land.axes[1]
     for label in np.unique(labels):

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure as Sheet
 from ensembench.config.wording import number
 from ensembench.report.families import family_of
 from ensembench.report.figure import safe_name
-from ensembench.report.figures import layout
+from ensembench.report.figures import sheets
 from ensembench.report.figures.analyses import PARTS, decompositions, loss_title
-from ensembench.report.figures.layout import Key
 from ensembench.report.figures.scores import axis_title
+from ensembench.report.figures.sheets import Key
 from ensembench.report.figures.style import CLASS_COLOURS, DASHED, INK, MUTED, Chart
 from ensembench.scoring.evaluation import Evaluation, ScoredModel
 
@@ -102,14 +102,14 @@ def _scores(evaluation: Evaluation, points: Sequence[ScoredModel], across: str) 
         if alone
         else _line_keys([*lines])
     )
-    sheet, axes = layout.single_panel(across, axis_title(evaluation), keys)
+    sheet, axes = sheets.single_panel(across, axis_title(evaluation), keys)
     for (x, line), key in zip(lines.values(), keys, strict=False):
         low, mean, high, train = np.array([(p.low, p.mean, p.high, p.training_score) for p in line]).T
         axes.plot(x, mean, color=key.colour, linestyle=key.line, marker="o", markersize=4)
         if alone:
             axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
             axes.plot(x, train, color=MUTED, linewidth=0.9, linestyle=DASHED)
-    layout.name_ticks(axes, _values(points, across))
+    sheets.name_ticks(axes, _values(points, across))
     return sheet
 
 
@@ -117,7 +117,7 @@ def _bias_variance(evaluation: Evaluation, points: Sequence[ScoredModel], across
     lines, known = _lines(points, across), decompositions(evaluation)
     if len(lines) == 1:
         keys = [*(Key(part.label, part.colour) for part in PARTS), Key("total", INK)]
-        sheet, axes = layout.single_panel(across, loss_title(evaluation), keys)
+        sheet, axes = sheets.single_panel(across, loss_title(evaluation), keys)
         panels = [axes]
         drawn = [
             (axes, field, "", key) for field, key in zip(("bias", "variance", "loss"), keys, strict=True)
@@ -125,15 +125,15 @@ def _bias_variance(evaluation: Evaluation, points: Sequence[ScoredModel], across
         lines = {"": next(iter(lines.values()))}
     else:
         keys = _line_keys([*lines])
-        sheet, panels = layout.small_panels([part.label for part in PARTS], keys)
+        sheet, panels = sheets.small_panels([part.label for part in PARTS], keys)
         drawn = []
         for axes, field in zip(panels, ("bias", "variance"), strict=True):
-            layout.label_axes(sheet, axes, across, loss_title(evaluation))
+            sheets.label_axes(sheet, axes, across, loss_title(evaluation))
             drawn += [(axes, field, key.label, key) for key in keys]
     for axes, field, label, key in drawn:
         x, line = lines[label]
         y = [getattr(known[point.name], field) for point in line]
         axes.plot(x, y, color=key.colour, linestyle=key.line, marker="o", markersize=3.5)
     for axes in panels:
-        layout.name_ticks(axes, _values(points, across))
+        sheets.name_ticks(axes, _values(points, across))
     return sheet

@@ -10,16 +10,16 @@ from matplotlib.ticker import PercentFormatter
 
 from ensembench.config.wording import capitalised, number, percent
 from ensembench.report.families import shown_colour
-from ensembench.report.figures import layout, marks
+from ensembench.report.figures import marks, sheets
 from ensembench.report.figures.heatmap import heatmap
-from ensembench.report.figures.layout import Key
+from ensembench.report.figures.sheets import Key
 from ensembench.report.figures.style import ACCENT, CLASS_COLOURS, DASHED, MUTED, Chart
 from ensembench.scoring.evaluation import (
-    Calibration,
     ClassCurve,
     Coverage,
     Evaluation,
     Matrix,
+    ReliabilityCurve,
     RocCurve,
     Threshold,
     ThresholdCurve,
@@ -155,7 +155,7 @@ def _class_panel(evaluation: Evaluation, labels: Sequence[str], x: str, y: str) 
     """A panel whose lines take the classes' colours in turn."""
     colours = CLASS_COLOURS if len(labels) > 1 else [shown_colour(evaluation)]
     keys = [Key(label, colour) for label, colour in zip(labels, colours, strict=False)]
-    sheet, axes = layout.single_panel(x, y, keys if keys[1:] else [], height=160)
+    sheet, axes = sheets.single_panel(x, y, keys if keys[1:] else [], height=160)
     axes.set_prop_cycle(color=colours)
     return sheet, axes
 
@@ -183,17 +183,17 @@ def _precision_recall(evaluation: Evaluation, curves: Sequence[ClassCurve]) -> S
 
 def _threshold(evaluation: Evaluation, curve: ThresholdCurve, chosen: Threshold) -> Sheet:
     key = Key("threshold in use", ACCENT, line=":")
-    sheet, axes = layout.single_panel("threshold", curve.measure, [key], height=150)
+    sheet, axes = sheets.single_panel("threshold", curve.measure, [key], height=150)
     axes.plot(curve.thresholds, curve.values, color=shown_colour(evaluation))
     axes.axvline(chosen.value, color=key.colour, linestyle=key.line)
     return sheet
 
 
 def _coverage(evaluation: Evaluation, held: Coverage) -> Sheet:
-    sheet, (shares, widths) = layout.small_panels(["rows inside their interval", "width of the interval"])
+    sheet, (shares, widths) = sheets.small_panels(["rows inside their interval", "width of the interval"])
     for axes, values in ((shares, held.covered), (widths, held.width)):
         axes.plot(held.predicted, values, color=shown_colour(evaluation), marker="o", markersize=4)
-        layout.label_axes(sheet, axes, f"predicted {evaluation.target_name}")
+        sheets.label_axes(sheet, axes, f"predicted {evaluation.target_name}")
     shares.axhline(held.level, color=MUTED, linewidth=0.7, linestyle=DASHED)
     shares.set_ylim(min(held.covered.min(), held.level) - 0.1, 1.01)
     shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -201,8 +201,8 @@ def _coverage(evaluation: Evaluation, held: Coverage) -> Sheet:
     return sheet
 
 
-def _calibration(evaluation: Evaluation, bins: Calibration) -> Sheet:
-    sheet, axes = layout.single_panel("predicted probability", "observed frequency", height=160)
+def _calibration(evaluation: Evaluation, bins: ReliabilityCurve) -> Sheet:
+    sheet, axes = sheets.single_panel("predicted probability", "observed frequency", height=160)
     _diagonal(axes, marks.padded([*bins.predicted, *bins.observed]))
     axes.plot(bins.predicted, bins.observed, color=shown_colour(evaluation), marker="o", markersize=4.5)
     return sheet
@@ -210,7 +210,7 @@ def _calibration(evaluation: Evaluation, bins: Calibration) -> Sheet:
 
 def _predicted(evaluation: Evaluation, pairs: Array) -> Sheet:
     target = evaluation.target_name
-    sheet, axes = layout.single_panel(f"actual {target}", f"predicted {target}", height=220)
+    sheet, axes = sheets.single_panel(f"actual {target}", f"predicted {target}", height=220)
     marks.dots(axes, pairs[0], pairs[1], shown_colour(evaluation), alpha=0.7)
     _diagonal(axes, marks.padded(pairs))
     return sheet

@@ -8,29 +8,26 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ensembench.config.base import BASELINE
-from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.ensembles import EnsembleRecipe
-from ensembench.config.kinds import MODEL_KINDS
-from ensembench.config.metrics import METRICS, Metric
 from ensembench.config.models import ModelSettings
 from ensembench.config.recipes import Recipe
 from ensembench.config.study import Study
-from ensembench.data.sources import local_files, needs_download, parts
-from ensembench.data.tracked import is_tracked
+from ensembench.data.sources import parts
 from ensembench.errors import SettingError
 from ensembench.pipeline import jobs, steps
-from ensembench.pipeline.jobs import WORKER_MEGABYTES, Job, Step
-from ensembench.pipeline.lineup import Lineup, Models, PlannedModel
+from ensembench.pipeline.jobs import Job, Step, folder_of
+from ensembench.pipeline.planned_models import Lineup, Models, PlannedModel
+from ensembench.pipeline.step_code import StepCode
+from ensembench.pipeline.table_jobs import table_jobs
 from ensembench.store import archive, retry
 from ensembench.store.files import digest
-from ensembench.store.fingerprints import PACKAGE, Fingerprint, Fingerprints
+from ensembench.store.fingerprints import Fingerprint, Fingerprints
 from ensembench.store.layout import ONLY_FILE, Layout
 from ensembench.store.outcomes import Analysis, Outcome, Pickled
 from ensembench.store.provenance import StoredDataset, StoredModel
 
 T = TypeVar("T")
 
-MEMORY_PER_FILE_BYTE = 12
 EXPLAINED_SPLITS = 5
 EXPLAINED_ROWS = 200_000
 """Leaving each member out takes many times an ensemble's own time, and on so many rows one split tells."""
@@ -46,7 +43,6 @@ SCREENED_FROM_ROWS = 400
 """With fewer validation rows, a model is judged on them only if it takes ten times as long."""
 ADDED_SECONDS = 8.0
 """The estimated CPU time that one dataset's added repeats may take."""
-CHOICES = {*MODEL_KINDS, *ENSEMBLE_KINDS, *(kind.adapter for kind in MODEL_KINDS.values())}
 
 
 class NotYetError(Exception):
@@ -80,8 +76,7 @@ class DatasetPlan:
         self.figures: list[Job] = []
         self.later_seconds = 0.0
         """An estimate for the fits that wait to be planned."""
-        self.traces: list[str] = []
-        self.code_files: dict[Path, None] = {}
+        self.code = StepCode(context.study, context.fingerprints, context.is_stored)
         self._by_folder: dict[str, list[Job]] = {}
         self._analyses: dict[str, dict[str, StoredModel]] = {}
         try:
@@ -95,23 +90,11 @@ class DatasetPlan:
     # The table and its splits.
 
     def _plan_table(self) -> None:
-        prepare = self._plan_prepare()
-        settings = self._study.split_for(self._settings)
-        code = self._fingerprints.of(steps.split)
-        split = replace(
-            prepare,
-            step=steps.split,
-            folder=self._folder(
-                steps.split, code.key(prepare.folder.rpartition("/")[2], settings.model_dump())
-            ),
-            arguments={ONLY_FILE: steps.Division(Path(prepare.path), settings, self._study.seed)},
-            code=code,
-            needs=(prepare,),
-            sources=(),
-            seconds=prepare.seconds / 4,
-            threads=1,
-        )
-        self._table_jobs = (prepare, self._add(split))
+        table = self._settings.table_settings()
+        self._await_sources(part.address for part in parts(table) if part.kind == "local")
+        self._table_jobs = prepare, split = table_jobs(self._study, self.name, self._fingerprints)
+        for job in (*prepare.needs, prepare, split):
+            self._add(job)
         self.table, self.splits = Path(prepare.path), Path(split.path)
         self._await(self._table_jobs)
         if retry.files_in(self.splits.parent):
@@ -120,46 +103,6 @@ class DatasetPlan:
         self.lineup = Lineup(self._study, self.name, self.manifest)
         self.metric = self.lineup.metric
         self.is_prepared = True
-
-    def _plan_prepare(self) -> Job:
-        settings, place = self._settings.table_settings(), f"datasets.{self.name}"
-        local = [part for part in parts(settings) if part.kind == "local"]
-        self._await_sources(part.address for part in local)
-        try:
-            for part in local:
-                if not (path := Path(part.address)).exists() and is_tracked(path):
-                    raise SettingError(
-                        part.place(), f"{path} is tracked by DVC but is not here. Run `dvc pull`."
-                    )
-            files = local_files(settings)
-        except SettingError as error:
-            raise error.within(place) from None
-        bundled = sorted((PACKAGE / "data/bundled").glob("*.csv")) if needs_download(settings) else []
-        code = self._fingerprints.of(steps.prepare).with_files(
-            map(self._fingerprints.data_file, files + bundled)
-        )
-        key = code.key(settings.model_dump(), self._study.seed)
-        checksums = {path: self._fingerprints.data_file(path)[0] for path in files}
-        size = sum(path.stat().st_size for path in files) if files else 10e6
-        job = Job(
-            steps.prepare,
-            self._folder(steps.prepare, key),
-            {ONLY_FILE: steps.Source(settings, self._study.seed, self._layout.raw, checksums)},
-            self.name,
-            code,
-            sources=tuple(map(str, files)),
-            place=place,
-            failure=steps.Unusable if self._study.is_from_suite(self.name) else None,
-            seconds=0.2 + size / 2e7,
-            megabytes=WORKER_MEGABYTES + int(MEMORY_PER_FILE_BYTE * (size if files else 50e6) / 1e6),
-            threads=2 if size > 50e6 else 1,
-        )
-        if needs_download(settings):
-            download = replace(
-                job, step=steps.download, folder=self._folder(steps.download, digest(key)), threads=1
-            )
-            job = replace(job, needs=(self._add(download),))
-        return self._add(job)
 
     # Fits and ensembles.
 
@@ -218,15 +161,15 @@ class DatasetPlan:
         self._await_sources(model.source for model in models.values() if model.source)
         known = known.copy()
         for name, model in models.items():
-            step, code, manifest = _step_of(model), self._code_of(model), self.manifest
+            step, code, manifest = model.step, self.code.of_model(model), self.manifest
             members = [known[member].identity for member in model.members]
             # Only what lies outside the package can read the columns' names, or be matched by them.
-            spelling = manifest.spelling if _is_foreign(model) else ""
+            spelling = manifest.spelling if model.is_foreign else ""
             rows = [self.table.parent.name, self.name] if model.source else []
-            key = self._traced(code, code.key(manifest.table, spelling, rows, model.recipe, members))
+            key = self.code.traced(code, code.key(manifest.table, spelling, rows, model.recipe, members))
             known[name] = replace(
                 model,
-                folder=self._folder(step, f"{model.kind[-60:]}-{key}"),
+                folder=folder_of(self._layout, step, f"{model.kind[-60:]}-{key}"),
                 estimated_seconds=self._seconds(model),
                 ingredients={
                     "data": manifest.table,
@@ -237,51 +180,6 @@ class DatasetPlan:
                 },
             )
         return known
-
-    def _code_of(self, model: PlannedModel) -> Fingerprint:
-        if model.source is None:
-            return self._code(_step_of(model), [model.recipe])
-        path = Path(model.source)
-        if not path.is_file():
-            raise SettingError(f"{self._study.place_of(model.name)}.source", f"there is no file {path}.")
-        return self._fingerprints.of(steps.import_predictions).with_files(
-            [self._fingerprints.data_file(path)]
-        )
-
-    def _code(self, step: Step, recipes: Iterable[Any] = (), metric: Metric | None = None) -> Fingerprint:
-        """The code that a step runs for these recipes, and for no other kind."""
-        recipes = list(recipes)
-        ensembles = [own for own in recipes if isinstance(own, EnsembleRecipe)]
-        outermost = [own.blender if isinstance(own, EnsembleRecipe) else own for own in recipes]
-        learners = [part for own in outermost if own for part in own.parts()]
-        metrics = filter(None, [metric, *(own.metric for own in ensembles)])
-        paths = [
-            *(path for own in learners for path in (own.estimator, own.loss) if path),
-            *(own.combiner for own in ensembles),
-            *(own.name for own in metrics if own.is_scorer),
-        ]
-        choices = CHOICES | METRICS.keys() if step is steps.fit else CHOICES
-        if not any("." in own.kind for own in (*learners, *ensembles)):
-            choices = choices | {"to_frame"}  # Only a user's own code is given a DataFrame.
-        code = self._fingerprints.of(
-            step, paths, choices - set(_texts([recipes, metric])) if recipes else set()
-        )
-        self.code_files |= dict.fromkeys(code.user_files)
-        return code
-
-    def _traced(self, code: Fingerprint, key: str) -> str:
-        """The key, changed if earlier results under it imported files that have been edited since."""
-        while code.import_paths:
-            traces = sorted(self._layout.traces(key).glob("*.npz"))
-            traces = [trace for trace in traces if self._context.is_stored(trace.as_posix())]
-            then = {pair for trace in traces for pair in archive.load(trace, dict[str, str]).items()}
-            now = {(file, self._fingerprints.user_file(Path(file))[0]) for file, _ in then}
-            self.traces += [trace.as_posix() for trace in traces]
-            self.code_files |= dict.fromkeys(Path(file) for file, content in sorted(now) if content)
-            if now == then:
-                break
-            key = digest(key, sorted(now))
-        return key
 
     def _seconds(self, model: PlannedModel) -> float:
         if isinstance(model.recipe, EnsembleRecipe):
@@ -307,11 +205,11 @@ class DatasetPlan:
     def _batches(self, model: PlannedModel, splits: Sequence[steps.OneSplit]) -> Iterator[Job]:
         members = [self.models[member] for member in model.members]
         template = Job(
-            _step_of(model),
+            model.step,
             model.folder,
             {},
             f"{model.name} on {self.name}",
-            self._code_of(model),
+            self.code.of_model(model),
             (*self._table_jobs, *self.jobs_of(members)),
             failure=Outcome,
             seconds=model.estimated_seconds,
@@ -345,7 +243,9 @@ class DatasetPlan:
     def _with_inner_fits(self, whole: Job, recipe: Recipe, split: steps.OneSplit) -> Job:
         """A long fit as one job for each inner fold and one for the rest, which cores can share."""
         part = replace(whole, seconds=whole.seconds / (self.manifest.inner_folds + 1), threads=1)
-        folder = self._folder(steps.inner_fit, f"{Path(split.file).stem}-{Path(whole.folder).name}")
+        folder = folder_of(
+            self._layout, steps.inner_fit, f"{Path(split.file).stem}-{Path(whole.folder).name}"
+        )
         folds = [
             replace(
                 part,
@@ -372,7 +272,7 @@ class DatasetPlan:
         if not doubtful or len(splits) < 3 or not self.manifest.validation_rows:
             return []
         self._run_on([model.name for model in fitted], splits[:1])
-        code = self._code(steps.screen, metric=self.metric)
+        code = self.code.of(steps.screen, metric=self.metric)
         key = code.key([model.identity for model in fitted], splits[0].file, self.metric)
         given = steps.Screen(splits[0], tuple(model.stored for model in fitted), self.metric)
         job = self._add_whole(steps.screen, key, given, code, fitted)
@@ -401,8 +301,8 @@ class DatasetPlan:
     ) -> StoredModel:
         manifest, fits = self.manifest, repeats or FITS_PER_ANALYSIS
         metric = None if step is steps.bias_variance else self.metric
-        code = self._code(step, [recipe], metric)
-        key = self._traced(
+        code = self.code.of(step, [recipe], metric)
+        key = self.code.traced(
             code, code.key(manifest.table, manifest.spelling, manifest.splits, recipe, metric, repeats)
         )
         job = self._add_whole(
@@ -478,11 +378,11 @@ class DatasetPlan:
     def _plan_evaluation(self, stored: StoredDataset, so_far: Job | None = None) -> Job:
         given = steps.Evaluate.of(self._study, self.name, stored)
         given = replace(given, so_far=Path(so_far.path) if so_far else None)
-        code = self._code(steps.evaluate, metric=self.metric)
+        code = self.code.of(steps.evaluate, metric=self.metric)
         analysed = [model for models in self._analyses.values() for model in models.values()]
         return self._add_whole(
             steps.evaluate,
-            self._traced(code, code.key(given)),
+            self.code.traced(code, code.key(given)),
             given,
             code,
             [*self.models.values(), *analysed],
@@ -494,7 +394,7 @@ class DatasetPlan:
     def _plan_figures(self) -> None:
         code = self._fingerprints.of(steps.draw)
         drawings = steps.Draw.of(self._study, self.name, self.evaluation)
-        folder = self._folder(steps.draw, code.key(drawings))
+        folder = folder_of(self._layout, steps.draw, code.key(drawings))
         self.figures = [
             self._add(
                 Job(
@@ -522,9 +422,9 @@ class DatasetPlan:
         models = {own: replace(model, splits=min(model.splits, len(splits))) for own, model in models.items()}
         stored = replace(self._stored(splits), models={own: model.stored for own, model in models.items()})
         calibrate, seed, manifest = self._settings.calibrate, self._study.seed, self.manifest
-        code = self._code(steps.finalise, recipes.values(), self.metric)
+        code = self.code.of(steps.finalise, recipes.values(), self.metric)
         rests_on = [(own, model.identity, model.splits) for own, model in models.items()]
-        key = self._traced(
+        key = self.code.traced(
             code, code.key(rests_on, stored.files, manifest.spelling, self.metric, calibrate, seed)
         )
         fitted = [recipe for recipe in recipes.values() if isinstance(recipe, Recipe)]
@@ -532,7 +432,7 @@ class DatasetPlan:
         timeouts = [model.timeout for model in models.values() if not model.members]
         return Job(
             steps.finalise,
-            self._folder(steps.finalise, f"{models[name].kind[-60:]}-{key}"),
+            folder_of(self._layout, steps.finalise, f"{models[name].kind[-60:]}-{key}"),
             {ONLY_FILE: steps.Finalise(stored, name, recipes, seed)},
             f"{name} on all of {self.name}",
             code,
@@ -546,10 +446,6 @@ class DatasetPlan:
         )
 
     # Inner workings.
-
-    def _folder(self, step: Step, key: str) -> str:
-        lasts = step not in (steps.download, steps.inner_fit)
-        return f"{self._layout.results if lasts else self._layout.scratch}/{step.__name__}/{key}"
 
     def _add(self, job: Job) -> Job:
         """Two models with one key share their jobs."""
@@ -572,7 +468,14 @@ class DatasetPlan:
         needs = (*self._table_jobs, *self.jobs_of(models), *earlier)
         details = {"label": self.name} | details
         return self._add(
-            Job(step, self._folder(step, key), {ONLY_FILE: given}, code=code, needs=needs, **details)
+            Job(
+                step,
+                folder_of(self._layout, step, key),
+                {ONLY_FILE: given},
+                code=code,
+                needs=needs,
+                **details,
+            )
         )
 
     def jobs_of(self, models: Iterable[StoredModel]) -> list[Job]:
@@ -593,20 +496,3 @@ class DatasetPlan:
     def _read(self, job: Job, shape: type[T], part: str | None = None) -> T:
         self._await([job])
         return archive.load(Path(job.path), shape, part)
-
-
-def _step_of(model: PlannedModel) -> Step:
-    return steps.import_predictions if model.source else steps.combine if model.members else steps.fit
-
-
-def _is_foreign(model: PlannedModel) -> bool:
-    learners = model.recipe.parts() if isinstance(model.recipe, Recipe) else []
-    return "." in model.kind or any("." in learner.kind for learner in learners)
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | tuple | dict) or hasattr(value, "__dataclass_fields__"):
-        held = value if isinstance(value, list | tuple) else getattr(value, "__dict__", value).values()
-        yield from (text for item in held for text in _texts(item))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ensembench.report.blocks import Aside, Block, Cell, Code, Column, Grid, Text
+from ensembench.report.blocks import Aside, Block, Cell, Code, Grid, Header, Text
 
 
 @dataclass(frozen=True)
@@ -44,5 +44,5 @@ def describe_provenance(provenance: Provenance) -> Iterator[Block]:
     if checksums:
         yield Aside(
             "Checksums of the data",
-            (Grid((Column("Dataset"), Column("Source"), Column("SHA-256")), checksums),),
+            (Grid((Header("Dataset"), Header("Source"), Header("SHA-256")), checksums),),
         )

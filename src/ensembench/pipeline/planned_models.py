@@ -20,6 +20,8 @@ from ensembench.config.recipes import Recipe, make_recipe
 from ensembench.config.study import Study
 from ensembench.config.sweeps import share_fits, variant_name, variants, with_values
 from ensembench.errors import SettingError
+from ensembench.pipeline import steps
+from ensembench.pipeline.jobs import Step
 from ensembench.pipeline.steps import Manifest
 from ensembench.store.provenance import StoredModel
 
@@ -30,6 +32,16 @@ class PlannedModel(StoredModel):
     """None for another system's predictions, which come from `source`."""
     source: str | None = None
     timeout: float | None = None
+
+    @property
+    def step(self) -> Step:
+        return steps.import_predictions if self.source else steps.combine if self.members else steps.fit
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it runs an estimator or a combiner that is named by its import path."""
+        learners = self.recipe.parts() if isinstance(self.recipe, Recipe) else []
+        return "." in self.kind or any("." in learner.kind for learner in learners)
 
     @property
     def stored(self) -> StoredModel:
