@@ -11,10 +11,10 @@ from sklearn.metrics import root_mean_squared_error
 from tables import problem
 
 # The line-up was chosen on other tables than these.
-TEXT_OR_CODES = ("app_reviews", "loan_rates")
+TEXT_OR_CODES = ("app_reviews", "loan_rates", "midwest_survey", "movielens")
 OTHERS = (
     *("ames", "hpc_jobs", "credit_data", "Satellite", "Bikeshare"),
-    *("pendigits", "mammography", "bank_marketing", "protein", "diamonds"),
+    *("pendigits", "mammography", "bank_marketing", "protein", "diamonds", "parkinsons", "traffic"),
 )
 
 

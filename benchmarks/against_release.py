@@ -6,11 +6,10 @@ The awkward shapes use each version's default line-up. `fixed` names its models,
 import json
 import sys
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from harness import CORES, fresh_folder, installed, measure
+from harness import ensembench, fresh_folder
 from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
 
@@ -37,12 +36,13 @@ def compare(name: str) -> None:
     frame[rows:].to_csv(tables / "new.csv", index=False)
     dataset = {"source": "../train.csv", "target": "y", "metric": "log_loss"}
     seconds = []
-    for side, python in (("now", Path(sys.executable)), ("0.2.0", installed("release"))):
+    for side, released in (("now", False), ("0.2.0", True)):
         folder = fresh_folder("release", name, side)
         (folder / "study.yaml").write_text(json.dumps({"datasets": {name: dataset}} | settings))
-        program, cores = python.with_name("ensembench"), ("--cores", CORES)
-        run = measure([program, "run", "study.yaml", *cores], folder)
-        predict = measure([program, "predict", "study.yaml", "../new.csv", "-o", "out.csv", *cores], folder)
+        run = ensembench(folder, "run", "study.yaml", released=released)
+        predict = ensembench(
+            folder, "predict", "study.yaml", "../new.csv", "-o", "out.csv", released=released
+        )
         given = pd.read_csv(folder / "out.csv").filter(like="probability_").sort_index(axis=1)
         loss = log_loss("probability_" + frame.y[rows:], given, labels=given.columns)
         print(f"{name} {side:6} run {run}, predict {predict.wall:.1f} s, log loss {loss:.4f}", flush=True)

@@ -1,5 +1,6 @@
 """The tree-based classics against scikit-learn's cross_validate: python benchmarks/classics.py [TABLE ...]"""
 
+import shutil
 import sys
 
 from harness import Usage, fresh_folder, means, run_peer, run_study
@@ -20,10 +21,13 @@ if __name__ == "__main__":
             "ensembles": {kind: {"kind": kind} for kind in ("hard_vote", "soft_vote", "stacking")},
         }
         ours = run_study(folder, study)
+        shutil.copy(folder / "table.csv", beside := fresh_folder("classics", name, "release"))
+        earlier = run_study(beside, study, released=True)
         theirs, scores = run_peer(None, "cross_validation.py", folder, "table.csv", table.target, table.task)
         metric = "rmse" if table.task == "regression" else "accuracy"
         print(f"{name}: ratio {theirs.wall / ours.wall:.2f}")
         print(f"  ensembench   {ours}  stack's {metric} {means(folder, metric)['stacking']:.5g}")
+        print(f"  0.2.0        {earlier}")
         print(f"  scikit-learn {theirs}  stack's {metric} {scores['stacking']:.5g}", flush=True)
         our_total, their_total = our_total + ours, their_total + theirs
     print(f"In all: ratio {their_total.wall / our_total.wall:.2f}")

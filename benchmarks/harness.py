@@ -74,8 +74,10 @@ def measure(command: Sequence[object], folder: Path) -> Usage:
     return Usage(wall, max(waited, sum(seconds.values())), peak / 1e6)
 
 
-def ensembench(folder: Path, *arguments: object) -> Usage:
-    return measure([Path(sys.executable).with_name("ensembench"), *arguments, "--cores", CORES], folder)
+def ensembench(folder: Path, *arguments: object, released: bool = False) -> Usage:
+    """This version or, if `released`, 0.2.0."""
+    python = installed("release") if released else Path(sys.executable)
+    return measure([python.with_name("ensembench"), *arguments, "--cores", CORES], folder)
 
 
 def snakemake(folder: Path, *arguments: str) -> Usage:
@@ -84,9 +86,9 @@ def snakemake(folder: Path, *arguments: str) -> Usage:
     return measure([*program, "--cores", CORES, *files], folder)
 
 
-def run_study(folder: Path, study: dict[str, Any]) -> Usage:
+def run_study(folder: Path, study: dict[str, Any], released: bool = False) -> Usage:
     (folder / "study.yaml").write_text(json.dumps({**study, "name": "study"}))
-    return ensembench(folder, "run", "study.yaml")
+    return ensembench(folder, "run", "study.yaml", released=released)
 
 
 def means(folder: Path, metric: str) -> pd.Series:

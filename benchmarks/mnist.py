@@ -21,6 +21,7 @@ if __name__ == "__main__":
     ours = run_study(folder, study)
     accuracy = means(folder, "accuracy").drop("baseline")
     print(f"{'ensembench':10} {ours}  {accuracy.round(4).to_dict()}", flush=True)
+    print(f"{'0.2.0':10} {run_study(fresh_folder(name, 'release'), study, released=True)}", flush=True)
     for style in styles or ["script", "intelex"]:
         environment = "intelex" if style == "intelex" else None
         theirs, scores = run_peer(

@@ -1,31 +1,10 @@
 """The public tables on which the portfolio is chosen. The comparison with AutoGluon uses none of them."""
 
-import zipfile
-from dataclasses import dataclass
-from pathlib import Path
-from urllib.request import urlretrieve
-
 import numpy as np
 import pandas as pd
-from harness import SHARED, WORK
+from tables import PMLB, PYCARET, SKRUB, Source
 
 from ensembench.data.table import Feature, Table
-
-GITHUB = "https://github.com/{}/raw/{}/{}"
-PMLB = GITHUB.format("EpistasisLab/pmlb", "253138e2", "datasets/{0}/{0}.tsv.gz")
-PYCARET = GITHUB.format("pycaret/datasets", "6999ad05", "data/common/{}")
-SKRUB = GITHUB.format("skrub-data/skrub-data-files", "c2d705ca", "{}.zip")
-
-
-@dataclass(frozen=True)
-class Source:
-    place: str
-    """An address, or a path under the shared data."""
-    target: str = "target"
-    regression: bool = False
-    text: tuple[str, ...] = ()
-    drop: tuple[str, ...] = ()
-
 
 SOURCES = {
     "adult": Source("tables/adult.csv.gz", "income"),
@@ -70,20 +49,10 @@ SOURCES = {
 }
 
 
-def _frame(place: str) -> pd.DataFrame:
-    path = WORK / "portfolio" / Path(place).name if "://" in place else SHARED / place
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        urlretrieve(place, path)
-    if path.suffix == ".zip":
-        return pd.read_csv(zipfile.Path(path, f"{path.stem}/{path.stem}.csv").open("rb"))
-    return pd.read_csv(path, sep="\t" if ".tsv" in path.name else ",")
-
-
 def load(name: str, most_rows: int) -> Table:
     """A shuffled sample, with no row twice."""
     source = SOURCES[name]
-    frame = _frame(source.place).drop(columns=list(source.drop)).drop_duplicates()
+    frame = source.read().drop_duplicates()
     frame = frame.sample(min(most_rows, len(frame)), random_state=0)
     target = frame.pop(source.target)
     features = []

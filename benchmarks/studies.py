@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from harness import CORES, HERE, SHARED, fresh_folder, snakemake
+from harness import CORES, HERE, SHARED, fresh_folder, run_study, snakemake
 
 from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.ensembles import SHAREABLE_STACK
@@ -53,6 +53,9 @@ if __name__ == "__main__":
         seconds = fit_seconds(folder)
         print(f"{name:9} cold      {cold}  overhead {cold.wall * CORES / seconds.sum():.2f}", end="")
         print(f", {seconds.idxmax()} takes {seconds.max() / seconds.sum():.0%} of the fitting")
+        if name == "default":
+            earlier = run_study(fresh_folder("studies", "release"), STUDIES[name], released=True)
+            print(f"{name:9} 0.2.0     {earlier}")
         print(f"{name:9} repeat    {snakemake(folder)}")
         for step in ("evaluate", "draw"):
             for path in (folder / "results/study" / step).glob("*/*"):

@@ -57,23 +57,28 @@ def _is_wide(shape: Shape) -> bool:
 
 
 DERIVED = ("arithmetic", "crosses")
-VARIANTS = 12
 
 
-def _variants(number: int) -> dict[str, Candidate]:
-    """A network and a booster whose settings go round lists of unlike lengths, so that no two are alike."""
+def _picker(number: int) -> Callable[..., Any]:
+    """Settings that go round lists of unlike lengths make no two variants alike."""
+    return lambda *values: values[(number - 1) % len(values)]
 
-    def pick(*values: Any) -> Any:
-        return values[number % len(values)]
 
-    network = _network(
+def _network_variant(number: int) -> Candidate:
+    pick = _picker(number)
+    settings = _network(
         *pick(("squashed", *DERIVED), (), ("squashed",), ("squashed", "bins", *DERIVED), DERIVED),
         hidden_layer_sizes=pick([128, 128, 128], [192, 192], [96, 96, 96, 96]),
         dropout=pick(0.1, 0.3, 0.02, 0.2),
         learning_rate=pick(0.004, 0.008),
         weight_decay=pick(0.1, 0.3, 0.05, 0.6, 0.2, 0.1, 1.0),
     )
-    booster = _lightgbm(
+    return Candidate(settings | {"patience": 12})
+
+
+def _booster_variant(number: int) -> Candidate:
+    pick = _picker(number)
+    settings = _lightgbm(
         *pick(DERIVED, (), DERIVED),
         learning_rate=pick(0.03, 0.04),
         num_leaves=pick(8, 32, 4, 64, 16),
@@ -84,10 +89,7 @@ def _variants(number: int) -> dict[str, Candidate]:
         subsample=0.7,
         subsample_freq=1,
     )
-    return {
-        f"mlp_{number + 1}": Candidate(network | {"patience": 12}),
-        f"lightgbm_{number + 1}": Candidate(booster),
-    }
+    return Candidate(settings)
 
 
 DEFAULT = {
@@ -141,6 +143,13 @@ DEFAULT = {
 FURTHER = {
     "deep_mlp": Candidate(_network("squashed", hidden_layer_sizes=[96, 96, 96], dropout=0.1)),
     "catboost": Candidate({"kind": "catboost"}),
+    "wide_derived_mlp": Candidate(
+        _network(
+            "squashed", "bins", *DERIVED, hidden_layer_sizes=[256, 256, 128], dropout=0.3, learning_rate=0.002
+        )
+    ),
+    **{f"mlp_{number}": _network_variant(number) for number in (5, 3, 2, 1, 4)},
+    **{f"lightgbm_{number}": _booster_variant(number) for number in (4, 1)},
     "mlp": Candidate({"kind": "mlp"}),
     "wide_mlp": Candidate(
         _network(hidden_layer_sizes=[256, 256], dropout=0.3, learning_rate=0.005, weight_decay=0.3)
@@ -191,13 +200,9 @@ FURTHER = {
             subsample_freq=1,
         )
     ),
-    "wide_derived_mlp": Candidate(
-        _network(
-            "squashed", "bins", *DERIVED, hidden_layer_sizes=[256, 256, 128], dropout=0.3, learning_rate=0.002
-        )
-    ),
     "svm_tight": Candidate({"kind": "svm", "params": {"C": 8}, "features": ["squashed"]}),
-    **{name: own for number in range(VARIANTS) for name, own in _variants(number).items()},
+    **{f"mlp_{number}": _network_variant(number) for number in range(6, 17)},
+    **{f"lightgbm_{number}": _booster_variant(number) for number in (2, 3, *range(5, 13))},
 }
 """What a budget adds."""
 SELDOM_HELPS = ("svm", "knn", "xgboost")

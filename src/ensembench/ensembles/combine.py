@@ -14,6 +14,7 @@ from ensembench.decisions.held_out import HeldOut
 from ensembench.ensembles.combiner import Combiner, MemberPredictions
 from ensembench.ensembles.custom import CustomCombiner, fit_custom
 from ensembench.ensembles.selection import BestMember
+from ensembench.ensembles.stacking import Blend
 from ensembench.errors import SettingError
 from ensembench.features.memo import Stopwatch
 from ensembench.metrics.compute import score_rows
@@ -48,6 +49,8 @@ def cross_fitted(recipe: EnsembleRecipe, members: MemberPredictions, combiner: C
     # Other folds might pick another candidate, whose probabilities would need another calibration.
     if not recipe.learns or isinstance(combiner, BestMember):
         return combiner.apply(members.predictions, held.columns)
+    if isinstance(combiner, Blend) and combiner.held_out:
+        return combiner.held_out
     folds, parts = held.folds(CROSS_FITTING_FOLDS), []
     for fold in np.unique(folds):
         own, others = members.take(np.flatnonzero(folds == fold)), members.take(np.flatnonzero(folds != fold))

@@ -107,6 +107,8 @@ class Blend:
     passthrough: bool
     weights: Array | None
     out_of_bag: float | None
+    held_out: Prediction | None = None
+    """For the rows that it learnt from, where out-of-bag predictions can stand in for cross-fitting."""
 
     def apply(self, predictions: Sequence[Prediction], columns: Columns) -> Prediction:
         blocks = [_block(own, self.on_labels) for own in predictions]
@@ -157,7 +159,8 @@ def _fit_blender(members: MemberPredictions, recipe: Recipe, on_labels: bool, pa
     blender = fit(recipe, table, rows, stopping, members.seed)
     bag = out_of_bag(recipe, blender, table, rows, members.seed)
     reliance = _reliance(blender, columns, owners)
-    return Blend(blender, inputs, on_labels, passthrough, reliance, bag.score if bag else None)
+    held_out = bag.prediction if bag and bag.reliable and stopping is None else None
+    return Blend(blender, inputs, on_labels, passthrough, reliance, bag.score if bag else None, held_out)
 
 
 def _reliance(blender: Fitted, columns: Columns, owners: Array) -> Array | None:

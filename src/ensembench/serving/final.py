@@ -22,6 +22,7 @@ from ensembench.decisions.learn import decision_from
 from ensembench.ensembles.combine import cross_fitted, learn
 from ensembench.ensembles.combiner import Combiner, MemberPredictions
 from ensembench.ensembles.selection import BestMember
+from ensembench.ensembles.stacking import Blend
 from ensembench.errors import UserError
 from ensembench.metrics.compute import score
 from ensembench.models.fit_split import fit_on_all_rows
@@ -153,6 +154,8 @@ def _learn_combiner(
     stored = _teaching_predictions(members, table, splits, seed)
     combiner = learn(model.recipe, stored)
     prediction = cross_fitted(model.recipe, stored, combiner)
+    if isinstance(combiner, Blend):
+        combiner = replace(combiner, held_out=None)  # An export is to hold nothing of single rows.
     if model.recipe.sparse and (weights := combiner.weights) is not None:
         members = [member for member, weight in zip(members, weights, strict=True) if weight]
         combiner = replace(combiner, weights=weights[weights > 0])  # type: ignore[type-var]
