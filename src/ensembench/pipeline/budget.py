@@ -23,6 +23,8 @@ CLOSING_SECONDS = 3.0
 """For the figures, the report and the exit."""
 FINAL_FITS = 0.8
 """The fits on all rows, as a multiple of one split of every model. Members with no weight are not fitted."""
+WEIGHED_AMONG = 16
+"""Past this many models on a table, more of them bring no more members with any weight."""
 
 Model = tuple[str, str]
 """A dataset's name and a model's."""
@@ -121,4 +123,5 @@ class Budget:
         manifest = self._plan.datasets[model[0]].manifest
         one_split = self._seconds(self._jobs[model]) / len(manifest.splits)
         predictions = manifest.total_rows * len(manifest.splits) * manifest.shape.outputs
-        return FINAL_FITS * one_split / self._cores + 0.05 + 1.5e-6 * predictions
+        share = min(1, WEIGHED_AMONG / (1 + sum(dataset == model[0] for dataset, _ in self._chosen)))
+        return FINAL_FITS * share * one_split / self._cores + 0.05 + 1.5e-6 * predictions
