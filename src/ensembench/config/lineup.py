@@ -3,6 +3,7 @@
 A model with a kind's name is that kind with its own defaults, unless a note says how it was cut down.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +37,8 @@ class Candidate:
     least: float = NEARLY_WHOLE
     """It is left out where it would have to be cut to less of its own cost than this."""
     suits: Callable[[Shape], bool] = lambda shape: True
+    most_seconds: float = math.inf
+    """For one that adds next to nothing to a stack: the default leaves it out where it would cost more."""
 
 
 def _lightgbm(*features: str, **params: Any) -> dict[str, Any]:
@@ -135,8 +138,8 @@ DEFAULT = {
             max_cat_to_onehot=32,
         )
     ),
-    "svm": Candidate({"kind": "svm"}),
-    "knn": Candidate({"kind": "knn"}),
+    "svm": Candidate({"kind": "svm"}, most_seconds=0.1),
+    "knn": Candidate({"kind": "knn"}, most_seconds=0.1),
     "xgboost": Candidate({"kind": "xgboost"}),
 }
 """In order of worth, by benchmarks/portfolio.py. Each runs if there are seconds left for it."""
@@ -206,9 +209,7 @@ FURTHER = {
 }
 """What a budget adds."""
 SELDOM_HELPS = ("svm", "knn", "xgboost")
-"""They add nothing to a stack of the others. The default has them only where they cost next to nothing, and
-a budget comes to them last."""
-TRIFLING_SECONDS = 0.1
+"""Where these are too slow for the default, a budget comes to them last."""
 DEFAULT_MODELS = (*DEFAULT, *FURTHER)
 """Every name that a study without `models` may ask for."""
 
@@ -234,8 +235,7 @@ def default_models(
             settings, cut = _cut(settings, share, shape)
             seconds = _seconds(settings, shape)
         has_time = share >= candidate.least and NEARLY_WHOLE * seconds <= max(left, SLIGHT_SHARE * allowed)
-        has_time &= name not in SELDOM_HELPS or seconds <= TRIFLING_SECONDS
-        if has_time or chosen or name in CLASSICS:
+        if (has_time and seconds <= candidate.most_seconds) or chosen or name in CLASSICS:
             models[name], left = settings, left - seconds
             notes += [f"{name} has {cut}, to save time on this table."] if cut else []
         elif name in MODEL_KINDS:

@@ -1,5 +1,6 @@
 """What the command line and the Python functions ask of the workflow."""
 
+import math
 import os
 import re
 import signal
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+import proclimits
 import psutil
 
 from ensembench.config.load import read_yaml
@@ -92,12 +94,11 @@ def final_model(plan: StudyPlan, dataset: str, model: str, cores: int | None, re
 
 
 def _fit_here(job: Job, layout: Layout, cores: int | None) -> None:
-    log, threads = layout.logs / job.rule / f"{Path(job.folder).name}.log", cores or os.cpu_count() or 1
+    log = layout.logs / job.rule / f"{Path(job.folder).name}.log"
+    threads = min(job.threads, cores or math.ceil(proclimits.get_cpu_limit() or os.cpu_count() or 1))
     with closing(Workers()) as workers:
         try:
-            workers.call(
-                worker.perform, job.only(), min(job.threads, threads), layout, log=log, timeout=job.timeout
-            )
+            workers.call(worker.perform, job.only(), threads, layout, log=log, timeout=job.timeout)
         except WorkFailedError as error:
             raise UserError(f"{job.label} could not be fitted: {error}") from None
     trust.remember(Path(job.path))
