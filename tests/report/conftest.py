@@ -9,6 +9,7 @@ from ensembench.config.metrics import Metric
 from ensembench.config.table import SplitSettings
 from ensembench.data.table import Feature, Finding, Table
 from ensembench.metrics.compute import score
+from ensembench.report.across import across_report
 from ensembench.report.figures.draw import draw
 from ensembench.report.origin import Provenance
 from ensembench.report.pages import render
@@ -133,7 +134,7 @@ def _results(
     )
 
 
-def _report(evaluations, figures=None, **more):
+def _report(evaluations, figures=None, reference=None, **more):
     provenance = Provenance(
         evaluations[0].name,
         "A made-up study.",
@@ -142,7 +143,8 @@ def _report(evaluations, figures=None, **more):
         {evaluation.name: {"table.csv": "0f" * 32} for evaluation in evaluations},
         {"numpy": "2.0"},
     )
-    return render(provenance, evaluations, figures or {}, **more)
+    compared = [own for own in evaluations if own.name not in more.get("questions", ())]
+    return render(provenance, evaluations, figures or {}, across_report(compared, reference), **more)
 
 
 @pytest.fixture(scope="session")

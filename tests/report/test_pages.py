@@ -166,11 +166,11 @@ def test_one_dataset_is_rendered_without_the_heavy_libraries(plain, tmp_path):
     archive.save(tmp_path / "evaluation", plain)
     program = """
 import pathlib, sys
-from ensembench.report import pages, terminal
+from ensembench.report import across, pages, terminal
 from ensembench.scoring import evaluate
 from ensembench.store import archive
 stored = archive.load(pathlib.Path("evaluation"), pages.Evaluation)
-pages.render(pages.Provenance("toy", "", 0, "", {}, {}), [stored], {})
+pages.render(pages.Provenance("toy", "", 0, "", {}, {}), [stored], {}, across.across_report([stored]))
 print(sorted({"matplotlib", "sklearn", "pandas", "scipy.stats"} & set(sys.modules)))
 """
     run = subprocess.run(

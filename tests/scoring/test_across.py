@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from statsmodels.stats.multitest import multipletests
 
-from ensembench.report.across import across_headline
+from ensembench.report.across import across_report
 from ensembench.scoring.across import compare_across
 from ensembench.scoring.evaluate import evaluate
 from ensembench.scoring.evaluation import Comparison, ScoredModel
@@ -67,7 +67,7 @@ def test_ranks_and_tests_match_scipy_and_statsmodels_whatever_the_units(suite):
 def test_a_reference_is_adjusted_over_its_own_comparisons_alone(suite):
     tests = compare_across(suite, "b").reference
     assert [test.p_holm for test in tests] == pytest.approx(adjusted([(1, 0), (1, 2), (1, 3)]))
-    assert across_headline(suite, "b")[0] == "Over 12 datasets, b is better than d, and worse than a."
+    assert across_report(suite, "b").headline[0] == "Over 12 datasets, b is better than d, and worse than a."
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
@@ -111,9 +111,9 @@ def test_the_bound_on_real_effects_is_too_high_at_most_as_often_as_its_level():
 def test_the_rows_of_a_few_datasets_can_answer_what_their_ranks_cannot(with_errors):
     clear = (Comparison("tree", "lightgbm", 0.4, 0.3, 0.5, 1e-6, "worse"),)
     few = [with_errors({"lightgbm": 0.1, "tree": 0.5}, comparisons=clear)] * 3
-    (answer,) = [line for line in across_headline(few) if "tree?" in line]
+    (answer,) = [line for line in across_report(few).headline if "tree?" in line]
     assert "Yes: ahead on 3 of 3 datasets (p = 0.25), and surely better on all." in answer
-    assert across_headline(few)[0] == answer
+    assert across_report(few).headline[0] == answer
 
 
 def test_the_larger_side_of_a_question_gains_nothing_by_luck(with_errors):
@@ -125,7 +125,7 @@ def test_the_larger_side_of_a_question_gains_nothing_by_luck(with_errors):
 @pytest.mark.parametrize(("datasets", "expected"), [(6, "So few datasets"), (7, "better than b and c")])
 def test_too_few_datasets_are_exactly_those_on_which_a_clean_sweep_fails(with_errors, datasets, expected):
     suite = [with_errors({"a": 0.1, "b": 0.2 + n / 99, "c": 0.5 + n / 50}) for n in range(datasets)]
-    assert expected in " ".join(across_headline(suite))
+    assert expected in " ".join(across_report(suite).headline)
 
 
 def test_models_that_tie_everywhere_do_not_differ(with_errors):

@@ -113,6 +113,20 @@ def test_a_damaged_table_split_or_final_model_is_made_again(project):
         assert project.fits() == fits
 
 
+@pytest.mark.slow
+def test_a_final_model_that_crashes_gives_a_message_and_is_tried_again(project):
+    project.study(ensembles={})
+    project.snakemake()
+    project.write("a.fault", "os.abort()")
+    predict = ("predict", "config/config.yaml", "data/plants.csv", "-o", "out.csv")
+    said = project.ensembench(*predict, ok=False)
+    assert "a on all of plants could not be fitted: its process crashed" in said
+    assert "Traceback" not in said
+    (project / "a.fault").unlink()
+    project.ensembench(*predict)
+    assert (project / "out.csv").exists()
+
+
 @pytest.mark.parametrize("moments", [1, pytest.param(20, marks=pytest.mark.slow)])
 def test_after_a_kill_the_same_command_finishes_with_the_same_scores(new_project, moments):
     def study():

@@ -89,8 +89,9 @@ def test_a_stopped_model_joins_no_ensemble_and_keeps_one_split_if_that_shows_it_
     assert "stump" not in plan.datasets["d"].models["soft_vote"].members
 
     archive.save(plan.datasets["d"].evaluation, {"verdict": steps.Verdict("gbdt", (), ("gbdt", "stump"))})
-    resumed = planned(**study).datasets["d"].models["stump"]
-    assert (resumed.splits, resumed.stopped) == (3, False)
+    models = planned(**study).datasets["d"].models
+    assert (models["stump"].splits, models["stump"].stopped) == (3, False)
+    assert "stump" in models["soft_vote"].members
 
 
 @pytest.mark.parametrize("has_catboost", [False, True])

@@ -40,7 +40,9 @@ ANALYSES = {
 SCREENED_FROM_SECONDS = 0.1
 """A model that is quicker on one split gets them all, since the pause to judge it would cost more."""
 SCREENED_FROM_ROWS = 400
-"""With fewer validation rows, a model is judged on them only if it takes ten times as long."""
+"""With fewer validation rows, a model is judged on them only if it takes ten times as long.
+
+Where one class holds most rows, only four times those of the other classes count."""
 ADDED_SECONDS = 8.0
 """The estimated CPU time that one dataset's added repeats may take."""
 
@@ -126,13 +128,9 @@ class DatasetPlan:
             self._run_on([model.name for model in imported], splits)
             self._await(self.jobs_of(imported))
             stopped = self._screen() if allotted is None else []
-            self.models = self._keyed(lineup.ensembles(self.models, stopped), self.models)
-            for name, model in self.models.items():
-                if name in stopped:
-                    self.models[name] = replace(model, stopped=True)
-                else:
-                    self._run_on([name], splits)
-            self._plan_analyses()
+            self._plan_without(stopped)
+            while resumed := self._wrongly_stopped(stopped):
+                self._plan_without(stopped := [name for name in stopped if name not in resumed])
             self._plan_verdict(may_add_fits=allotted is None)
             self._plan_figures()
             if allotted is not None:
@@ -261,7 +259,9 @@ class DatasetPlan:
     def _screen(self) -> list[str]:
         """The costly default models that the first split's validation rows show to be of no use."""
         fitted = [model for model in self.models.values() if not model.members and model.name != BASELINE]
-        has_few_rows = self.manifest.validation_rows < SCREENED_FROM_ROWS
+        counts = self.manifest.target.class_rows
+        minority = 1 - max(counts) / sum(counts) if counts else 1
+        has_few_rows = self.manifest.validation_rows * min(1, 4 * minority) < SCREENED_FROM_ROWS
         doubtful = [
             model.name
             for model in fitted
@@ -282,6 +282,24 @@ class DatasetPlan:
         self.later_seconds = 0.0
         # Two always go on, so that there is something to combine.
         return [name for name in doubtful if name in beaten][: len(fitted) - 2]
+
+    def _plan_without(self, stopped: Sequence[str]) -> None:
+        """Every split of the other models, with their ensembles and analyses."""
+        fitted = {
+            name: replace(model, stopped=name in stopped)
+            for name, model in self.models.items()
+            if model.role != "combiner"
+        }
+        self.models = self._keyed(self.lineup.ensembles(fitted, stopped), fitted)
+        self._run_on([name for name in self.models if name not in stopped], self._own_splits)
+        self._plan_analyses()
+
+    def _wrongly_stopped(self, stopped: Sequence[str]) -> list[str]:
+        """Those that their one split does not show to be worse. Its luck could even put them on top."""
+        if not stopped:
+            return []
+        verdict = self._read(self._plan_evaluation(self._stored(self._own_splits)), steps.Verdict, "verdict")
+        return [name for name in stopped if name in verdict.not_worse]
 
     def _plan_analyses(self) -> None:
         for analysis, settings in sorted(self._study.analyses.items()):
@@ -324,10 +342,6 @@ class DatasetPlan:
         """Score; then, where the verdict calls for more fits, add them and score again."""
         manifest, splits = self.manifest, self._own_splits
         scored = self._plan_evaluation(self._stored(splits))
-        while resumed := self._wrongly_stopped(scored):
-            self.models |= {name: replace(self.models[name], stopped=False) for name in resumed}
-            self._run_on(resumed, splits)
-            scored = self._plan_evaluation(self._stored(splits))
         if may_add_fits and manifest.spare_repeats and not any(own.source for own in self.models.values()):
             contenders = self._with_members(self._read(scored, steps.Verdict, "verdict").contenders)
             each = sum(
@@ -354,12 +368,6 @@ class DatasetPlan:
                 scored = self._plan_evaluation(stored, so_far=scored)
         self.evaluation_job, self.evaluation = scored, Path(scored.path)
         self.stored: StoredDataset = replace(scored.arguments[ONLY_FILE].dataset, evaluation=scored.path)
-
-    def _wrongly_stopped(self, scored: Job) -> list[str]:
-        """Those that their one split does not show to be worse. Its luck could even put them on top."""
-        stopped = [name for name, model in self.models.items() if model.stopped]
-        not_worse = self._read(scored, steps.Verdict, "verdict").not_worse if stopped else ()
-        return [name for name in stopped if name in not_worse]
 
     def _stored(self, splits: Sequence[steps.OneSplit]) -> StoredDataset:
         return StoredDataset(

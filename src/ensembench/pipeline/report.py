@@ -47,6 +47,7 @@ class Report:
 
 
 def report(given: Report, threads: int) -> RunRecord:
+    from ensembench.report.across import across_report
     from ensembench.report.figure import Figure
     from ensembench.report.origin import Provenance
     from ensembench.report.pages import render
@@ -71,12 +72,9 @@ def report(given: Report, threads: int) -> RunRecord:
         record.command,
         record.commit,
     )
-    asked: dict[str, Any] = {
-        "questions": {name: own.question for name, own in study.datasets.items() if own.question},
-        "unusable": record.unusable,
-        "reference": study.reference,
-    }
-    files = render(provenance, evaluations, figures, **asked)
+    questions = {name: own.question for name, own in study.datasets.items() if own.question}
+    across = across_report([own for own in evaluations if own.name not in questions], study.reference)
+    files = render(provenance, evaluations, figures, across, questions, record.unusable)
     failures = [
         f"{own.name}: {' of '.join(filter(None, [fault.analysis, fault.model]))} failed: {fault.reason}"
         for own in evaluations
@@ -89,7 +87,7 @@ def report(given: Report, threads: int) -> RunRecord:
         key=record.key if record.files in ({}, digests) else "",
         winners={own.name: own.winner for own in evaluations},
         verdicts={own.name: own.verdict for own in evaluations},
-        summary=summary(evaluations, **asked),
+        summary=summary(evaluations, questions, record.unusable, across.headline),
         failures=(*failures, *(f"{name} could not be used: {why}" for name, why in record.unusable.items())),
         files=digests,
     )

@@ -56,12 +56,6 @@ def across_report(evaluations: Sequence[Evaluation], reference: str | None = Non
     return AcrossReport(_headline(across, labels), tuple(blocks), files | paper.table_files(tables))
 
 
-def across_headline(evaluations: Sequence[Evaluation], reference: str | None = None) -> tuple[str, ...]:
-    """The report's headline alone, with no figure drawn."""
-    across = compare_across(evaluations, reference)
-    return _headline(across, _labels(evaluations)) if across else ()
-
-
 def _labels(evaluations: Sequence[Evaluation]) -> dict[str, str]:
     return {scored.name: scored.label for evaluation in evaluations for scored in evaluation.leaderboard}
 

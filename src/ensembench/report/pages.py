@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ensembench.config.question import Question
 from ensembench.config.wording import one_line
-from ensembench.report.across import across_report
+from ensembench.report.across import AcrossReport
 from ensembench.report.blocks import Code, galleries
 from ensembench.report.exports import export
 from ensembench.report.figure import Figure
@@ -36,12 +36,11 @@ def render(
     provenance: Provenance,
     evaluations: Sequence[Evaluation],
     figures: Mapping[str, Sequence[Figure]],
+    across: AcrossReport,
     questions: Mapping[str, Question] = {},
     unusable: Mapping[str, str] = {},
-    reference: str | None = None,
 ) -> dict[str, bytes]:
     """Each file's content by its path within the report's folder. `figures` are by dataset, in any order."""
-    across = across_report([own for own in evaluations if own.name not in questions], reference)
     tables = export(evaluations, unusable)
     linked = sorted(name for name in (*tables, *across.files) if "/" not in name)
     sections = compose(Contents(provenance, evaluations, figures, questions, unusable, across, linked))

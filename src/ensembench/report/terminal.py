@@ -7,7 +7,6 @@ from tabulate import tabulate
 
 from ensembench.config.question import Question
 from ensembench.config.wording import counted, duration, number, one_line, span
-from ensembench.report.across import across_headline
 from ensembench.report.answers import answer
 from ensembench.report.dataset_section import lead_length
 from ensembench.report.grids import standing_word, status_remark
@@ -24,7 +23,7 @@ def summary(
     evaluations: Sequence[Evaluation],
     questions: Mapping[str, Question] = {},
     unusable: Mapping[str, str] = {},
-    reference: str | None = None,
+    headline: Sequence[str] = (),
 ) -> str:
     """One dataset gets its whole leaderboard; each of several the top of it; each of many only a sentence.
 
@@ -32,8 +31,7 @@ def summary(
     """
     parts = [_dataset(own, questions.get(own.name), len(evaluations)) for own in evaluations]
     parts += [_wrapped(f"{name} could not be used: {reason}", "") for name, reason in unusable.items()]
-    compared = [own for own in evaluations if own.name not in questions]
-    parts.append([line for own in across_headline(compared, reference) for line in _wrapped(own, "")])
+    parts.append([line for own in headline for line in _wrapped(own, "")])
     return ("\n" if len(evaluations) > MAX_DATASETS and not questions else "\n\n").join(
         "\n".join(part) for part in parts if part
     )
