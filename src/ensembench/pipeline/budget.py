@@ -124,4 +124,4 @@ class Budget:
         one_split = self._seconds(self._jobs[model]) / len(manifest.splits)
         predictions = manifest.total_rows * len(manifest.splits) * manifest.shape.outputs
         share = min(1, WEIGHED_AMONG / (1 + sum(dataset == model[0] for dataset, _ in self._chosen)))
-        return FINAL_FITS * share * one_split / self._cores + 0.05 + 1.5e-6 * predictions
+        return FINAL_FITS * share * one_split / self._cores + 0.04 + 5e-7 * predictions
