@@ -11,7 +11,9 @@ from sklearn.metrics import root_mean_squared_error
 from tables import problem
 
 # The line-up was chosen on other tables than these.
-TEXT_OR_CODES = ("app_reviews", "loan_rates", "midwest_survey", "movielens")
+TEXT_OR_CODES = ("app_reviews", "loan_rates", "movielens")
+# Its postal code all but gives away the target, so it would swamp any mean.
+APART = ("midwest_survey",)
 OTHERS = (
     *("ames", "hpc_jobs", "credit_data", "Satellite", "Bikeshare"),
     *("pendigits", "mammography", "bank_marketing", "protein", "diamonds", "parkinsons", "traffic"),
@@ -52,12 +54,15 @@ def compare(name: str, most_rows: int | None, budget: int | None) -> tuple[float
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=[*TEXT_OR_CODES, *OTHERS])
+    parser.add_argument("tables", nargs="*", default=[*TEXT_OR_CODES, *OTHERS, *APART])
     parser.add_argument("--rows", type=int, help="sample larger tables down to this many rows")
     parser.add_argument("--budget", type=int, help="our seconds; AutoGluon's best preset gets twice as many")
     arguments = parser.parse_args()
     results = {name: compare(name, arguments.rows, arguments.budget) for name in arguments.tables}
-    for title, names in (("Text or codes", TEXT_OR_CODES), ("Others", results.keys() - TEXT_OR_CODES)):
+    for title, names in (
+        ("Text or codes", TEXT_OR_CODES),
+        ("Others", results.keys() - TEXT_OR_CODES - {*APART}),
+    ):
         if own := [results[name] for name in names if name in results]:
             share, ratio = map(geometric_mean, zip(*own, strict=True))
             print(f"{title}, in the geometric mean: loss {share:.3f} of theirs, {ratio:.2f} times faster")
