@@ -15,6 +15,7 @@ from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
 from ensembench.config.ensembles import EnsembleSettings
 from ensembench.config.json_schema import json_schema
 from ensembench.config.kinds import ENCODINGS, MODEL_KINDS, ModelKind
+from ensembench.config.metrics import METRICS
 from ensembench.config.models import ModelSettings, Range, TuneSettings
 from ensembench.config.question import Question
 from ensembench.config.study import AnalysisSettings, Study
@@ -82,11 +83,25 @@ def kinds_page() -> str:
             for name, kind in ENSEMBLE_KINDS.items()
         ),
     )
+    judged = {"point": "labels", "scores": "the order of their scores", "probabilities": "probabilities"}
+    metrics = table(
+        ["Metric", "What it is", "It judges", "Better is"],
+        (
+            [
+                f"`{name}`",
+                formula.title,
+                "values" if formula.task == "regression" else f"classes, by {judged[formula.needs]}",
+                "higher" if formula.sign > 0 else "lower",
+            ]
+            for name, formula in METRICS.items()
+        ),
+    )
     return (
         f"# Kinds\n\n{GENERATED}\n\n[Models and ensembles](models.md) explains how these are fitted.\n\n"
         f"## Models\n\n{models}\n\n"
         f"Any other `kind` is an estimator's import path. Its input is {ENCODINGS['auto']}.\n\n"
-        f"## Ensembles\n\n{ensembles}\n"
+        f"## Ensembles\n\n{ensembles}\n\n"
+        f"## Metrics\n\n{metrics}\n"
     )
 
 

@@ -24,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS
+from ensembench.config.ensemble_kinds import ENSEMBLE_KINDS, EnsembleKind
 from ensembench.config.ensembles import EnsembleSettings, make_ensemble_recipe, tuned_recipe
 from ensembench.config.metrics import Metric
 from ensembench.ensembles.combine import run_ensemble
@@ -402,6 +402,14 @@ def test_a_users_combiner_is_checked(classes, answer, reason):
 def test_a_combiner_that_cannot_be_built_is_refused_by_name(kind, params, message):
     with pytest.raises(SettingError, match=message):
         check_combiners({"mine": EnsembleSettings(kind=kind, params=params)})
+
+
+def test_a_built_in_combiner_that_is_a_class_is_checked_as_early(monkeypatch):
+    kind = EnsembleKind("A class.", "sklearn.linear_model.Ridge", options=("params",))
+    monkeypatch.setitem(ENSEMBLE_KINDS, "own", kind)
+    check_combiners({name: EnsembleSettings(kind=name) for name in ENSEMBLE_KINDS})
+    with pytest.raises(SettingError, match="refuses them"):
+        check_combiners({"mine": EnsembleSettings(kind="own", params={"alfa": 1})})
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)

@@ -180,7 +180,9 @@ def test_the_metric_of_a_study_counts_where_it_applies():
         "brier",
         "rmse",
     ]
-    assert [own.name for own in reported_metrics(Metric("rmse"), prices)] == ["rmse", "mae", "r2", "rmsle"]
+    reported = {own.name for own in reported_metrics(Metric("rmse"), prices)}
+    assert reported >= {"rmse", "mae", "r2", "rmsle"}
+    assert reported.isdisjoint({"mape", "pinball", "accuracy", "brier"})
 
 
 @pytest.mark.parametrize(

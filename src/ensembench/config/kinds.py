@@ -35,12 +35,15 @@ class ModelKind:
     classifier: str
     regressor: str
     cost: Cost = costs.unknown
+    """A rough time for one fit, which orders and sizes jobs."""
     encoding: Encoding = "codes"
+    """What the estimator is given. See `ENCODINGS`."""
     family: Literal["baseline", "single", "bagged", "boosted", "other"] = "single"
     """`single` is one model. The families after it are ensembles."""
     adapter: AdapterName = "plain"
     """What fits it, in `ensembench.models.adapters`. `plain` calls `fit` and no more."""
     features: tuple[Extra, ...] = ()
+    """Derived columns that it gets by default."""
     defaults: dict[str, Any] = field(default_factory=dict)
     classifier_defaults: dict[str, Any] = field(default_factory=dict)
     regressor_defaults: dict[str, Any] = field(default_factory=dict)

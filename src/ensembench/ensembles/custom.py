@@ -45,9 +45,10 @@ class CustomCombiner:
 def check_combiners(ensembles: Mapping[str, EnsembleSettings]) -> None:
     """Refuse, before anything is fitted, a combiner that cannot be imported or built."""
     for name, settings in ensembles.items():
-        if (kind := settings.kind) in ENSEMBLE_KINDS:
-            continue
-        combiner = imported(place := f"ensembles.{name}.kind", kind)
+        built_in = ENSEMBLE_KINDS.get(kind := settings.kind)
+        combiner = imported(place := f"ensembles.{name}.kind", built_in.combiner if built_in else kind)
+        if built_in and not isinstance(combiner, type):
+            continue  # A function takes only settings that the study's schema has checked.
         predicts = hasattr(combiner, "predict") or hasattr(combiner, "predict_proba")
         if not (isinstance(combiner, type) and hasattr(combiner, "fit") and predicts):
             raise SettingError(place, f"{kind} is not a combiner: a class with `fit` and `predict` methods.")
