@@ -31,8 +31,8 @@ TRAINING_ROWS, JUDGED_ROWS = 4000, 2400
 MOST_SECONDS = 2.5
 """A candidate that is estimated to take longer on a table is not tried on it."""
 CANDIDATES = DEFAULT | FURTHER
-STEPS = 6
-"""After so many, the gains are too small to order."""
+STEPS = ((DEFAULT, 5), (FURTHER, 3))
+"""The default line-up, and then what a budget adds. Past so many of each, gains are too small to order."""
 
 
 @cache
@@ -82,8 +82,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     names, order = sys.argv[1:] or list(SOURCES), ["lightgbm", *CLASSICS]
     print(f"{'the classics':20} {np.exp(np.log(loss_ratios(names, order)).mean()):.4f}")
-    for _ in range(STEPS):
-        left = [model for model in CANDIDATES if model not in order]
+    for candidates in (own for own, steps in STEPS for _ in range(steps)):
+        left = [model for model in candidates if model not in order]
         ratios = {model: np.exp(np.log(loss_ratios(names, [*order, model])).mean()) for model in left}
         order.append(min(ratios, key=ratios.__getitem__))
         seconds = [
