@@ -275,8 +275,8 @@ def test_a_member_with_no_validation_predictions_can_only_vote(values):
     assert (vote.members, list(vote.predictions)) == ((0, 1, 2, 3), ["test"])
 
 
-@pytest.mark.parametrize("blender", ["tree", "random_forest"])
-def test_an_ensembles_validation_predictions_were_made_without_their_rows_or_groups(lab, blender):
+@pytest.mark.parametrize(("blender", "slack"), [("tree", None), ("random_forest", 0.2)])
+def test_an_ensembles_validation_predictions_were_made_without_their_rows_or_groups(lab, blender, slack):
     rng = np.random.default_rng(0)
     groups = rng.permutation(np.arange(300) // 3)
     table = lab.table(np.zeros((300, 1)), rng.normal(size=100)[groups], groups=groups)
@@ -286,9 +286,7 @@ def test_an_ensembles_validation_predictions_were_made_without_their_rows_or_gro
     )
     # The member gives only the group's number, which a tree learns by heart.
     stack = combine("stacking", [member], table, split, blender={"kind": blender})
-    assert stack.predictions["test"].point == pytest.approx(
-        table.target[2], abs=0.2 * (blender != "tree") + 1e-6
-    )
+    assert stack.predictions["test"].point == pytest.approx(table.target[2], abs=slack)
     assert abs(np.corrcoef(stack.predictions["validation"].point, table.target[split.validation])[0, 1]) < 0.3
     same = combine("greedy", [member], table, split).predictions["validation"]
     np.testing.assert_array_equal(same.point, groups[split.validation])
